@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,20 +46,27 @@ class Encoded:
     def width(self) -> int:
         return self.static.shape[1] + (0 if self.dynamic is None else self.dynamic.shape[1])
 
+    @cached_property
+    def _table(self) -> Vectors:
+        """`static` with room for the dynamic part, so that a batch's vectors are written only once."""
+        room = self.width - self.static.shape[1]
+        return np.pad(self.static, ((0, 0), (0, room))) if room else self.static
+
     def batch(self, rows: Rows, length: int | None = None) -> dict[str, NDArray[Any]]:
         """A model's inputs for these texts, padded on the right to `length` or to the longest."""
         length = length or int(self.lengths[rows].max())
         mask = np.arange(length) < self.lengths[rows, None]
         text, position = np.nonzero(mask)
         starts = self.starts[rows][text]
-        nodes = np.zeros(mask.shape, np.int64)
-        nodes[mask] = starts + position
-        vectors = self.static[np.where(mask, self.word_ids[nodes], 0)]
+        nodes = starts + position
+        word_ids = np.zeros(mask.shape, np.intp)
+        word_ids[mask] = self.word_ids[nodes]
+        vectors = self._table[word_ids]
         if self.dynamic is not None:
-            vectors = np.concatenate([vectors, self.dynamic[nodes] * mask[..., None]], axis=-1)
+            vectors[text, position, self.static.shape[1] :] = self.dynamic[nodes]
         inputs = {"vectors": vectors, "mask": mask}
         if self.graph is not None:
-            edges = self.graph[starts + position].tocoo()
+            edges = self.graph[nodes].tocoo()
             adjacency = np.zeros((len(rows), length, length), np.float32)
             adjacency[text[edges.row], position[edges.row], edges.col - starts[edges.row]] = edges.data
             inputs["adjacency"] = adjacency

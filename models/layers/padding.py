@@ -40,7 +40,7 @@ class MaskedConv1D(keras.layers.Conv1D):
         taps, width, filters = self.kernel.shape
         batch, steps = tf.unstack(tf.shape(inputs)[:2])
         real = tf.ones((batch, steps), inputs.dtype) if mask is None else tf.cast(mask, inputs.dtype)
-        kernel = tf.reshape(tf.transpose(self.kernel, [1, 0, 2]), [width, taps * filters])
+        kernel = tf.concat(tf.unstack(self.kernel, taps), axis=1)
         shifted = []
         for tap, product in enumerate(tf.split(tf.reshape(inputs, [-1, width]) @ kernel, taps, axis=1)):
             shift = (taps - 1) // 2 - tap
