@@ -62,7 +62,7 @@ def graph(times: int) -> Figures:
     texts = corpus.train.texts[: times * len(limited(corpus)[0])]
 
     def build() -> int:
-        return build_graph(Vocabulary.learn(texts).encode(texts)).normalized().nnz
+        return build_graph(Vocabulary.learn_and_encode(texts)[1]).normalized().nnz
 
     with measured(figures):
         edges = build()

@@ -1,10 +1,9 @@
 """The tokens and vocabulary of the InducT-GCN paper, which follows Kim (2014)."""
 
 import string
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from scipy import sparse
 from wordweft.errors import UserError, warn
 from wordweft.models.limits import MAX_VOCABULARY
 from wordweft.models.stop_words import STOP_WORDS
+from wordweft.models.words import Sequences, count_matrix
 
 _KEPT = (string.ascii_letters + string.digits + "(),!?'`").encode()
 _BLANK_THE_REST = bytes(byte if byte in _KEPT else ord(" ") for byte in range(256))
@@ -78,10 +78,7 @@ class Documents:
 
     def counts(self) -> sparse.csr_array:
         """How often each document has each word."""
-        entries = (np.ones(len(self.ids), np.float32), self.ids.copy(), self.starts.copy())
-        counts = sparse.csr_array(entries, shape=(len(self), self.vocabulary_size))
-        counts.sum_duplicates()
-        return counts
+        return sparse.csr_array(count_matrix(self.ids.copy(), self.starts, self.vocabulary_size))
 
 
 class Vocabulary:
@@ -96,10 +93,18 @@ class Vocabulary:
     @classmethod
     def learn(cls, texts: Sequence[str], min_count: int = 2, max_size: int = MAX_VOCABULARY) -> "Vocabulary":
         """The words seen at least `min_count` times, less the stop words, in alphabetical order."""
-        counts = Counter(chain.from_iterable(map(tokenize, texts)))
-        words = sorted(
-            word for word, count in counts.items() if count >= min_count and word not in STOP_WORDS
+        return cls.learn_and_encode(texts, min_count, max_size)[0]
+
+    @classmethod
+    def learn_and_encode(
+        cls, texts: Sequence[str], min_count: int = 2, max_size: int = MAX_VOCABULARY
+    ) -> tuple["Vocabulary", Documents]:
+        """`learn`, and `encode` of the same texts, from one pass over them."""
+        tokens = Sequences.of(map(tokenize, texts))
+        common = (
+            tokens.vocabulary[index] for index in np.flatnonzero(np.bincount(tokens.indices) >= min_count)
         )
+        words = sorted(word for word in common if word not in STOP_WORDS)
         if not any(character.isalnum() for word in words for character in word):
             raise UserError(
                 f"The texts have no usable words: this model needs ASCII words that occur {min_count} times "
@@ -111,7 +116,9 @@ class Vocabulary:
                 "Raise --max-vocabulary (max_vocabulary), or raise min_count."
             )
         warn_if_mostly_discarded(texts)
-        return cls(words)
+        vocabulary = cls(words)
+        ids = np.array([vocabulary._ids.get(word, -1) for word in tokens.vocabulary], np.int32)
+        return vocabulary, vocabulary._known(ids[tokens.indices], tokens.bounds)
 
     def encode(self, texts: Sequence[str]) -> Documents:
         """Each text's known words, in order."""
@@ -121,9 +128,11 @@ class Vocabulary:
         for text in texts:
             found.extend(map(lookup, tokenize(text), unknown))
             ends.append(len(found))
-        ids = np.array(found, np.int32)
+        return self._known(np.array(found, np.int32), np.array(ends))
+
+    def _known(self, ids: NDArray[np.int32], bounds: NDArray[np.int64]) -> Documents:
         known = np.flatnonzero(ids >= 0)
-        return Documents(ids[known], np.searchsorted(known, ends), len(self))
+        return Documents(ids[known], np.searchsorted(known, bounds), len(self))
 
     def count_words(self, documents: Documents) -> NDArray[np.int64]:
         """Each document's known words. The punctuation marks are tokens, but no sign of a readable text."""

@@ -120,8 +120,8 @@ class InductGCNClassifier(TextClassifier):
         check_params(self.get_params())
         rows, classes, targets = check_training_set(texts, labels)
         started = perf_counter()
-        vocabulary = Vocabulary.learn(rows, self.min_count, self.max_vocabulary)
-        graph = build_graph(vocabulary.encode(rows), self.window_size, self.max_memory_gb)
+        vocabulary, documents = Vocabulary.learn_and_encode(rows, self.min_count, self.max_vocabulary)
+        graph = build_graph(documents, self.window_size, self.max_memory_gb)
         adjacency, features, idf = graph.normalized(), graph.features(), graph.idf
         seconds = perf_counter() - started
         del graph

@@ -37,7 +37,7 @@ def joint_graph(texts: Texts, labels: Labels, unlabeled: Texts) -> JointGraph:
     rows, classes, targets = check_training_set(texts, labels)
     everything = rows + check_texts(unlabeled)
     started = perf_counter()
-    adjacency = build_graph(Vocabulary.learn(everything).encode(everything)).normalized()
+    adjacency = build_graph(Vocabulary.learn_and_encode(everything)[1]).normalized()
     return JointGraph(
         classes, targets, adjacency, slice(len(rows), len(everything)), perf_counter() - started
     )

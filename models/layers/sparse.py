@@ -28,12 +28,14 @@ class PreparedMatrix(tf.SparseTensor):
 
     def __init__(self, matrix: Any, symmetric: bool = False) -> None:
         """`symmetric` is a promise that saves storing the transpose, which the gradient needs."""
+        # The transpose goes first, so that the memory of its indices serves again for those that are kept.
+        transposed = None if symmetric else CSRSparseMatrix(to_sparse_tensor(matrix.T))
         plain = to_sparse_tensor(matrix)
         super().__init__(plain.indices, plain.values, plain.dense_shape)
         rows, columns = matrix.shape
         self._is_identity = rows == columns == matrix.nnz and bool(np.all(matrix.diagonal() == 1))
         self._csr = CSRSparseMatrix(plain)
-        self._csr_transposed = self._csr if symmetric else CSRSparseMatrix(to_sparse_tensor(matrix.T))
+        self._csr_transposed = self._csr if transposed is None else transposed
 
     def times(self, dense: Any) -> Any:
         if self._is_identity:  # One-hot node features.

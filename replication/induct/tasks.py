@@ -128,16 +128,16 @@ def describe(cell: Cell) -> Outcome:
     corpus = load_corpus(cell.corpus)
     train, test = limited(corpus)[0], corpus.test
     assert test is not None
-    vocabulary = Vocabulary.learn(train.texts)
+    vocabulary, documents = Vocabulary.learn_and_encode(train.texts)
     metrics = {
         "full_train": len(corpus.train),
         "limited_train": len(train),
         "test": len(test),
         "words": len(vocabulary),
-        "nodes": build_graph(vocabulary.encode(train.texts)).adjacency.shape[0],
+        "nodes": build_graph(documents).adjacency.shape[0],
         "classes": len({*corpus.train.labels, *test.labels}),
         "limited_classes": len(set(train.labels)),
-        "average_length": float(vocabulary.encode(train.texts).lengths.mean()),
+        "average_length": float(documents.lengths.mean()),
     }
     return Outcome(metrics, {"train": len(train), "test": len(test)})
 

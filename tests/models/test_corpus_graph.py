@@ -10,7 +10,7 @@ from requirements import missing
 
 from wordweft import UserError, WordweftWarning
 from wordweft.datasets.corpora import limited, load_corpus
-from wordweft.models import corpus_graph
+from wordweft.models import co_occurrence
 from wordweft.models.corpus_graph import build_graph
 from wordweft.models.stop_words import STOP_WORDS
 from wordweft.models.text import Vocabulary, tokenize
@@ -71,16 +71,31 @@ def test_figure_1_by_hand():
     np.testing.assert_allclose(graph.features().toarray(), features, rtol=1e-6)
 
 
-@given(corpora, st.integers(1, 6), st.sampled_from([5, 10**6]))
+@given(corpora, st.integers(1, 6) | st.just(2**70), st.sampled_from([5, 10**6]))
 def test_graph_agrees_with_the_dense_version(documents, window_size, chunk):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(corpus_graph, "_CHUNK", chunk)
+        patch.setattr(co_occurrence, "_CHUNK", chunk)
         graph = build_graph(encode(documents), window_size)
     adjacency, features, _ = dense_reference.graph(documents, len(WORDS), window_size)
     np.testing.assert_allclose(graph.adjacency.toarray(), adjacency, atol=1e-5)
     np.testing.assert_allclose(graph.features().toarray(), features, atol=1e-5)
     np.testing.assert_allclose(graph.normalized().toarray(), dense_reference.normalize(adjacency), atol=1e-5)
     assert graph.adjacency.nnz == np.count_nonzero(adjacency)
+
+
+def test_a_window_counts_a_repeated_word_once():
+    # The windows are 010, 100 and 002, and the empty document.
+    windows, alone, together = co_occurrence.count_windows(encode([[0, 1, 0, 0, 2], []]), 3)
+    assert (windows, alone[:3].tolist()) == (4, [3, 2, 1])
+    assert together.toarray()[:3, :3].tolist() == [[0, 2, 1], [2, 0, 0], [1, 0, 0]]
+
+
+@given(st.lists(st.lists(st.sampled_from(["cat", "dog", "the", "?", "eel"])).map(" ".join)))
+def test_learning_encodes_as_encode_does(texts):
+    texts = [*texts, "owl owl"]
+    vocabulary, documents = Vocabulary.learn_and_encode(texts)
+    again = vocabulary.encode(texts)
+    assert (documents.ids.tolist(), documents.starts.tolist()) == (again.ids.tolist(), again.starts.tolist())
 
 
 def test_vocabulary_drops_stop_words_and_words_seen_once():
