@@ -107,7 +107,7 @@ def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> lis
     ):
         return [document]
     if "columns" in lists and "data" in lists and all(isinstance(row, list) for row in lists["data"]):
-        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
+        return _named_rows(name, list(map(str, lists["columns"])), lists["data"])
     tables = [key for key, value in lists.items() if value and isinstance(value[0], dict)]
     if len(tables) > 1:
         raise UserError(f"{name} holds several lists of records: {listed(tables)}. Choose with --sheet.")
@@ -128,6 +128,15 @@ def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> lis
             return [{column: cells.get(key) for column, cells in document.items()} for key in index]
         return [{"key": key, **record} for key, record in document.items()]
     return [document]
+
+
+def _named_rows(name: str, header: list[str], rows: list[list[Any]]) -> list[dict[str, Any]]:
+    """The `split` form of pandas. A cell under a repeated name, or under none, gets a column of its own."""
+    width = max(map(len, [header, *rows]))
+    if width > len(header):
+        warn(f"Rows of {name} had more cells than its columns, which were kept in columns of their own.")
+    columns = column_names(header, width)
+    return [dict(zip(columns, row, strict=False)) for row in rows]
 
 
 class _Scanner:

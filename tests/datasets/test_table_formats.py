@@ -132,6 +132,17 @@ def test_a_key_that_only_a_late_record_has_is_kept(tmp_path):
     assert (columns, rows[0], rows[-1]) == (["text", "note"], ["ticket number 0", ""], ["x", "5"])
 
 
+def test_json_rows_keep_cells_with_a_repeated_name_or_none(tmp_path):
+    document = {
+        "columns": ["text", "note", "note"],
+        "data": [["my parcel", "a", "b"], ["the bill", "c", "d", "e"]],
+    }
+    with pytest.warns(WordweftWarning, match="more cells than its columns"):
+        columns, rows = streamed(saved(tmp_path, json.dumps(document), "a.json"))
+    assert len(set(columns)) == 4
+    assert rows == [["my parcel", "a", "b", ""], ["the bill", "c", "d", "e"]]
+
+
 def test_half_an_emoji_in_json_can_be_written_again(tmp_path):
     assert read_texts(saved(tmp_path, '{"text": "cut \\ud83d"}', "a.jsonl")) == ["cut \ufffd"]
 
