@@ -2,11 +2,15 @@ import json
 
 import numpy as np
 import pytest
+from sentence_fixtures import real_parser
 from tickets import INPUTS, saved
 
 from wordweft import load
 from wordweft.datasets.catalogue import SAMPLE_FOLDER
+from wordweft.workflows import embedding
 
+FIXTURES = INPUTS.parent
+EMBEDDER = FIXTURES / "models/arma-on-embedder/embedder"
 TEXTS = ["refund the invoice", "", "my parcel never arrived"]
 
 
@@ -33,3 +37,25 @@ def test_an_embedder_is_trained_and_applied(wordweft, refused, tmp_path):
     assert "wordweft embed" in refused("predict", model, INPUTS / "to_predict.csv")
     assert ".npz or .jsonl" in refused("embed", model, file, "--out", tmp_path / "a.csv")
     assert "is an input" in refused("train", file, "--out", model, "--model", "cnn", "--embedder", model)
+
+
+def test_the_stored_format_is_what_embed_still_writes(wordweft, tmp_path):
+    real_parser()
+    file = saved(tmp_path, "\n".join(TEXTS), "new.txt")
+    assert wordweft("embed", EMBEDDER, file, "--out", tmp_path / "a.npz").code == 0
+    with np.load(FIXTURES / "embeddings/format1.npz") as stored, np.load(tmp_path / "a.npz") as written:
+        assert stored["words"].tolist() == " ".join(TEXTS).split()
+        assert {name: array.dtype for name, array in written.items()} == {
+            n: a.dtype for n, a in stored.items()
+        }
+        for name in ("format_version", "words", "offsets"):
+            np.testing.assert_array_equal(written[name], stored[name])
+        np.testing.assert_allclose(written["vectors"], stored["vectors"], atol=1e-4)
+
+
+def test_one_very_long_word_does_not_swell_the_file(tmp_path):
+    words = ["a"] * 500 + ["x" * 10_000]
+    embedding._write_npz(tmp_path / "a.npz", iter([("", words, np.zeros((len(words), 2), np.float32))]))
+    assert (tmp_path / "a.npz").stat().st_size < 4 * 10_000 * len(words) / 50
+    with np.load(tmp_path / "a.npz") as arrays:
+        assert arrays["words"].tolist() == words

@@ -5,8 +5,9 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ from wordweft.workflows.provenance import read_provenance
 FORMAT_VERSION = 1
 
 _BATCH_ROWS = 256
+_BYTES_AT_ONCE = 1 << 20
 
 Embedded = tuple[str, list[str], NDArray[np.float32]]
 
@@ -79,14 +81,26 @@ def _write_npz(path: Path, rows: Iterator[Embedded]) -> int:
             offsets.append(len(words))
             width = vectors.shape[1]
             waiting.write(vectors.astype("<f4").tobytes())
-        with path.open("wb") as file:
-            np.savez(file, format_version=FORMAT_VERSION, words=np.array(words, str), offsets=offsets)
         waiting.seek(0)
-        with (
-            zipfile.ZipFile(path, "a") as archive,
-            archive.open("vectors.npy", "w", force_zip64=True) as member,
-        ):
-            header = {"descr": "<f4", "fortran_order": False, "shape": (len(words), width)}
-            np.lib.format.write_array_header_1_0(member, header)
+        with path.open("wb") as file:
+            np.savez(file, format_version=FORMAT_VERSION, offsets=offsets)
+        with _array_in(path, "vectors", "<f4", (len(words), width), zipfile.ZIP_STORED) as member:
             shutil.copyfileobj(waiting, member)
+    # NumPy pads every word to the longest, so one very long word must not be paid for in memory or on disk.
+    kind = np.dtype(f"<U{max(map(len, words), default=1)}")
+    step = max(1, _BYTES_AT_ONCE // kind.itemsize)
+    with _array_in(path, "words", kind.str, (len(words),), zipfile.ZIP_DEFLATED) as member:
+        for start in range(0, len(words), step):
+            member.write(np.array(words[start : start + step], kind).tobytes())
     return len(offsets) - 1
+
+
+@contextmanager
+def _array_in(path: Path, name: str, dtype: str, shape: tuple[int, ...], packing: int) -> Iterator[IO[bytes]]:
+    """Add an array to an .npz file. The caller writes its bytes."""
+    with (
+        zipfile.ZipFile(path, "a", packing, compresslevel=1) as archive,
+        archive.open(f"{name}.npy", "w", force_zip64=True) as member,
+    ):
+        np.lib.format.write_array_header_1_0(member, {"descr": dtype, "fortran_order": False, "shape": shape})
+        yield member
