@@ -1,9 +1,11 @@
 """The tokens and vocabulary of the InducT-GCN paper, which follows Kim (2014)."""
 
+import json
 import string
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,7 @@ _KEPT = (string.ascii_letters + string.digits + "(),!?'`").encode()
 _BLANK_THE_REST = bytes(byte if byte in _KEPT else ord(" ") for byte in range(256))
 _CLITICS = [(clitic, f" {clitic}") for clitic in ("'s", "'ve", "n't", "'re", "'d", "'ll")]
 _MARKS = [(mark, f" {mark} ") for mark in "(),!?"]
+_FILE = "vocabulary.json"
 _USE_WEFT = "Use --model weft (WeftClassifier), which reads every script."
 
 
@@ -119,6 +122,13 @@ class Vocabulary:
         vocabulary = cls(words)
         ids = np.array([vocabulary._ids.get(word, -1) for word in tokens.vocabulary], np.int32)
         return vocabulary, vocabulary._known(ids[tokens.indices], tokens.bounds)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Vocabulary":
+        return cls(json.loads((folder / _FILE).read_bytes()))
+
+    def write(self, folder: Path) -> None:
+        (folder / _FILE).write_text(json.dumps(self.words), "utf-8")
 
     def encode(self, texts: Sequence[str]) -> Documents:
         """Each text's known words, in order."""

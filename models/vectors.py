@@ -181,9 +181,8 @@ def _converted(name: str, source: Path, key: str) -> WordVectors:
 def _open(name: str, folder: Path) -> WordVectors | None:
     """The conversion, unless it is missing or damaged."""
     with suppress(OSError, ValueError, EOFError, KeyError):
-        if (folder / "words.json").stat().st_size == json.loads((folder / "about.json").read_bytes())[
-            "bytes"
-        ]:
+        about = json.loads((folder / "about.json").read_bytes())
+        if (folder / "words.json").stat().st_size == about["bytes"]:
             return WordVectors(name, folder)
     return None
 

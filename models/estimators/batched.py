@@ -87,9 +87,8 @@ class BatchedClassifier(TextClassifier):
 
         def epoch() -> tuple[float, float]:
             loss = trainer.train(training, targets[train], self.batch_size, rng)
-            return loss, -trainer.log_probabilities(validation)[
-                np.arange(len(checked)), targets[checked]
-            ].mean()
+            scores = trainer.log_probabilities(validation)
+            return loss, -scores[np.arange(len(checked)), targets[checked]].mean()
 
         self.history_ = run_epochs(epoch, self.epochs, self.patience)
         self.classes_, self.vocabulary_, self.model_ = prepared.classes, prepared.vocabulary, trainer.model

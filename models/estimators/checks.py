@@ -1,19 +1,23 @@
-"""Checks of the numeric parameters that the InducT-GCN paper's estimators share."""
+"""Checks of the numeric parameters that the estimators share."""
 
 from numbers import Integral, Real
 from typing import Any
 
 from wordweft.errors import UserError
 
-_COUNTS = {
-    "batch_size",
-    "epochs",
-    "hidden_units",
-    "max_vocabulary",
-    "min_count",
-    "patience",
-    "steps",
-    "window_size",
+_LEAST_COUNTS = {
+    "batch_size": 1,
+    "checkpoint_every": 1,
+    "epochs": 1,
+    "held_out": 0,
+    "hidden_units": 1,
+    "max_vocabulary": 1,
+    "max_words": 1,
+    "min_count": 1,
+    "patience": 1,
+    "steps": 1,
+    "width": 1,
+    "window_size": 1,
 }
 _FRACTIONS = {"dropout", "validation_fraction"}
 _POSITIVE = {"learning_rate", "max_memory_gb"}
@@ -22,8 +26,8 @@ _POSITIVE = {"learning_rate", "max_memory_gb"}
 def check_params(params: dict[str, Any]) -> None:
     for name, value in params.items():
         number = float(value) if isinstance(value, Real) else float("nan")
-        if name in _COUNTS and not (isinstance(value, Integral) and number >= 1):
-            wanted = "a whole number of 1 or more"
+        if name in _LEAST_COUNTS and not (isinstance(value, Integral) and number >= _LEAST_COUNTS[name]):
+            wanted = f"a whole number of {_LEAST_COUNTS[name]} or more"
         elif name in _FRACTIONS and not 0 <= number < 1:
             wanted = "a number from 0 up to, but not including, 1"
         elif name in _POSITIVE and not number > 0 and (name, value) != ("max_memory_gb", None):

@@ -1,6 +1,5 @@
 """InducT-GCN and its linear relatives: train on one graph, then classify new text without it."""
 
-import json
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -199,14 +198,14 @@ class InductGCNClassifier(TextClassifier):
         return explanations
 
     def _export(self, folder: Path) -> dict[str, Any]:
-        (folder / "vocabulary.json").write_text(json.dumps(self.vocabulary_.words), "utf-8")
+        self.vocabulary_.write(folder)
         arrays = {field.name: getattr(self.weights_, field.name) for field in fields(self.weights_)}
         np.savez(folder / "weights.npz", **arrays)
         self.model_.save(folder / "model.keras")
         return {"history": self.history_, "validation_rows": self.validation_rows_}
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
-        self.vocabulary_ = Vocabulary(json.loads((folder / "vocabulary.json").read_bytes()))
+        self.vocabulary_ = Vocabulary.read(folder)
         with np.load(folder / "weights.npz") as arrays:
             self.weights_ = FrozenWeights(**arrays)
         self.history_, self.validation_rows_ = state["history"], np.asarray(state["validation_rows"], np.intp)

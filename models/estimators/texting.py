@@ -1,6 +1,5 @@
 """TextING: one small graph a document, over frozen word vectors."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -73,7 +72,7 @@ class TextINGClassifier(BatchedClassifier):
         return word_graphs(batch, self.window_size)
 
     def _export(self, folder: Path) -> dict[str, Any]:
-        (folder / "vocabulary.json").write_text(json.dumps(self.vocabulary_.words), "utf-8")
+        self.vocabulary_.write(folder)
         self.model_.save(folder / "model.keras")
         return {"history": self.history_, "validation_rows": self.validation_rows_}
 
@@ -82,6 +81,6 @@ class TextINGClassifier(BatchedClassifier):
 
         import wordweft.models.baselines  # noqa: F401  (registers its layers)
 
-        self.vocabulary_ = Vocabulary(json.loads((folder / "vocabulary.json").read_bytes()))
+        self.vocabulary_ = Vocabulary.read(folder)
         self.model_, self._trainer = keras.saving.load_model(folder / "model.keras"), None
         self.history_, self.validation_rows_ = state["history"], np.asarray(state["validation_rows"], np.intp)

@@ -134,10 +134,8 @@ class SGC(BaseEstimator):
         # Everything is linear, so propagate the weights and never build the unlabelled documents' features.
         kernel = (basis @ weights) * scale[:, None]
         logits = propagate(graph.adjacency.__matmul__, kernel, self.powers)[graph.unlabeled] - low @ kernel
-        self.transduction_, self.validation_rows_ = (
-            graph.classes[logits.argmax(axis=1)],
-            np.flatnonzero(held_out),
-        )
+        self.transduction_ = graph.classes[logits.argmax(axis=1)]
+        self.validation_rows_ = np.flatnonzero(held_out)
         return self
 
 

@@ -79,9 +79,7 @@ def structures(models: Mapping[str, Layers]) -> "Figure":
 
 
 def _column(axes: Any, layers: Layers) -> None:
-    inputs = sorted((layer for layer in layers if layer["name"] in _INPUTS), key=lambda layer: layer["name"])[
-        ::-1
-    ]
+    inputs = [layer for name in _INPUTS for layer in layers if layer["name"] == name]
     stack = [layer for layer in layers if layer["kind"] in _KINDS]
     places = {layer["name"]: (index - (len(inputs) - 1) / 2, 0.0) for index, layer in enumerate(inputs)}
     places |= {layer["name"]: (0.0, depth + 1.0) for depth, layer in enumerate(stack)}

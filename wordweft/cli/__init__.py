@@ -80,10 +80,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     # As an exception, a polite kill lets half-written files be removed, like Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # A label in another script must not crash a console.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A label in another script must not crash a console.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -19,7 +19,7 @@ _PIPELINE_VERSION = "3.8.0"
 def fetch(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="NAME...", help="Such as R8, glove, sample, or parser for spaCy's pipeline."),
+        typer.Argument(metavar="NAME", help="Such as R8, glove, sample, or parser for spaCy's pipeline."),
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Everything that has a public address: over 2 GB.")

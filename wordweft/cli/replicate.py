@@ -10,7 +10,7 @@ def replicate(
     targets: Annotated[
         list[str],
         typer.Argument(
-            metavar="TARGET...", help="Such as induct/table2, thesis/figure4.3, induct, thesis or all."
+            metavar="TARGET", help="Such as induct/table2, thesis/figure4.3, induct, thesis or all."
         ),
     ],
     scale: Annotated[

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from wordweft.datasets.tables.source import STDIN
@@ -14,15 +13,20 @@ Location = str | os.PathLike[str]
 def check_apart(out: Path, *inputs: Location) -> None:
     """Refuse a destination that is one of the inputs under any name, or lies inside one."""
     for source in map(Path, inputs):
-        with suppress(OSError, ValueError):  # One of the two does not exist, or stdin is not a file.
-            status = os.fstat(sys.stdin.fileno()) if source == STDIN else source.stat()
-            if os.path.samestat(status, out.stat()) and (out.is_file() or out.is_dir()):
-                break
+        if _is_same(source, out):
+            raise UserError(
+                f"{out} is an input, and would be overwritten. Choose another name for the output."
+            )
         if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
             raise UserError(f"{out} is inside {source}, which is an input. Choose a place outside it.")
-    else:
-        return
-    raise UserError(f"{out} is an input, and would be overwritten. Choose another name for the output.")
+
+
+def _is_same(source: Path, out: Path) -> bool:
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == STDIN else source.stat()
+        return os.path.samestat(status, out.stat()) and (out.is_file() or out.is_dir())
+    except (OSError, ValueError):  # One of the two does not exist, or stdin is not a file.
+        return False
 
 
 def check_output_file(out: Path, *inputs: Location) -> None:
