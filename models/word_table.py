@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -93,13 +93,12 @@ class WordTable:
         return _Batch(words, counts, rows >= 0, scores, energy)
 
     def _from_spelling(self, words: list[str]) -> tuple[Floats, Floats]:
-        weights, pieces = self.weights, Sequences.of(map(ngrams, words))
-        rows = _look_up(pieces.vocabulary, self._ngram_rows)[pieces.indices]
-        known_bounds = np.concatenate([[0], np.cumsum(rows >= 0)])[pieces.bounds]
+        weights, pieces = self.weights, list(map(ngrams, words))
+        bounds = np.cumsum([0, *map(len, pieces)])
+        rows = _look_up(list(chain.from_iterable(pieces)), self._ngram_rows)
+        known_bounds = np.concatenate([[0], np.cumsum(rows >= 0)])[bounds]
         spelling = count_matrix(rows[rows >= 0], known_bounds, len(self.ngrams))
-        new_energy = weights.new_word_energy + weights.new_ngram_energy * np.diff(
-            pieces.bounds - known_bounds
-        )
+        new_energy = weights.new_word_energy + weights.new_ngram_energy * np.diff(bounds - known_bounds)
         return spelling @ weights.ngram_scores, spelling.power(2) @ weights.ngram_energy + new_energy
 
     def score(self, texts: list[str]) -> tuple[Matrix, NDArray[np.int64]]:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
     from wordweft.models.graph_training import GraphTrainer
 
-_TEXTS_AT_A_TIME = 4096
+_TEXTS_AT_A_TIME = 1024
 _EXPLAINED_AT_A_TIME = 256
 
 
