@@ -1,6 +1,6 @@
 """How InducT-GCN's time and peak memory grow, and what the largest graphs need.
 
-    python benchmarks/scale.py
+    python benchmarks/scale.py [graph] [training] [prediction] [R8] [20NG-textgcn]
 
 Each measurement has a process of its own. Growth is from R8's limited set to ten times its rows, and from
 the test set to ten copies of it. Memory is the peak of the whole process unless it is called added.
@@ -9,6 +9,7 @@ the test set to ten copies of it. Memory is the peak of the whole process unless
 import gc
 import multiprocessing
 import resource
+import sys
 import threading
 import timeit
 import tracemalloc
@@ -53,8 +54,8 @@ def measured(figures: Figures) -> Iterator[None]:
         figures |= {"peak MB": peak / 1e6, "added MB": (peak - before) / 1e6}
 
 
-def fastest(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=3))
+def fastest(work: Callable[[], object], calls: int = 1) -> float:
+    return min(timeit.repeat(work, number=calls, repeat=5)) / calls
 
 
 def graph(times: int) -> Figures:
@@ -66,7 +67,7 @@ def graph(times: int) -> Figures:
 
     with measured(figures):
         edges = build()
-    return {"edges": edges, **figures, "seconds": fastest(build)}
+    return {"edges": edges, "characters": sum(map(len, texts)), **figures, "seconds": fastest(build)}
 
 
 def training(times: int) -> Figures:
@@ -74,9 +75,8 @@ def training(times: int) -> Figures:
     corpus, figures = load_corpus("R8"), Figures()
     train = corpus.train.take(range(times * len(limited(corpus)[0])))
     model = InductGCNClassifier(epochs=EPOCHS, random_state=0)
-    model.fit(
-        train.texts[:20], train.labels[:20]
-    )  # What TensorFlow loads on first use is no part of the growth.
+    # What TensorFlow loads on first use is no part of the growth.
+    model.fit(train.texts[:20], train.labels[:20])
     with measured(figures):
         prepared = model.prepare(train.texts, train.labels)
         model.fit_prepared(prepared)
@@ -96,7 +96,8 @@ def prediction(times: int) -> Figures:
     assert corpus.test
     model = InductGCNClassifier(epochs=EPOCHS, random_state=0).fit(train.texts, train.labels)
     texts = corpus.test.texts * times
-    seconds = fastest(lambda: model.predict(texts))
+    # Both sizes are timed over equally long spans: the best of short ones dodges more of the machine's noise.
+    seconds = fastest(lambda: model.predict(texts), calls=10 // times)
     tracemalloc.start()  # It reuses memory that training freed, which the process's size would not show.
     model.predict(texts)
     return {"texts": len(texts), "seconds": seconds, "added MB": tracemalloc.get_traced_memory()[1] / 1e6}
@@ -113,8 +114,12 @@ def whole_corpus(name: str) -> Figures:
         "edges": prepared.adjacency.nnz,
         "graph seconds": prepared.graph_seconds,
         "seconds an epoch": (perf_counter() - started) / EPOCHS,
-        "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,  # Linux counts in KiB.
+        "peak GB": peak_gigabytes(),
     }
+
+
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # Linux counts in KiB.
 
 
 def alone(measure: Callable[..., Figures], argument: object) -> Figures:
@@ -126,12 +131,18 @@ def shown(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def show_growth(step: Callable[[int], Figures]) -> None:
+    small, large = alone(step, 1), alone(step, 10)
+    for name, before in small.items():
+        after = large[name]
+        print(f"{step.__name__}, {name}: {shown(before)} to {shown(after)}, ×{after / before:.1f}")
+
+
 if __name__ == "__main__":
-    for step in (graph, training, prediction):
-        small, large = alone(step, 1), alone(step, 10)
-        for name, before in small.items():
-            after = large[name]
-            print(f"{step.__name__}, {name}: {shown(before)} to {shown(after)}, ×{after / before:.1f}")
-    for corpus_name in ("R8", "20NG-textgcn"):
-        found = alone(whole_corpus, corpus_name)
-        print(f"all of {corpus_name}:", ", ".join(f"{shown(value)} {name}" for name, value in found.items()))
+    steps = {step.__name__: step for step in (graph, training, prediction)}
+    for part in sys.argv[1:] or [*steps, "R8", "20NG-textgcn"]:
+        if part in steps:
+            show_growth(steps[part])
+        else:
+            found = alone(whole_corpus, part)
+            print(f"all of {part}:", ", ".join(f"{shown(value)} {name}" for name, value in found.items()))

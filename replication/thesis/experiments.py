@@ -52,10 +52,15 @@ _CLASSIFIER_RECIPE = 1
 _EMBEDDER_RECIPE = 1
 
 # One core's seconds for 50 epochs of emotion with Word2Vec, at cpu scale, and other costs against that.
-_SECONDS = {"cnn": 160, "bilstm": 300, "cnn-bilstm": 340, "arma": 100, "arma-bilstm": 270}
+_SECONDS = {"cnn": 130, "bilstm": 250, "cnn-bilstm": 260, "arma": 90, "arma-bilstm": 220}
 _CORPUS_COST = {"emotion": 1.0, "disaster": 0.36, "imdb": 1.7}
 _EMBEDDING_COST = {"Word2Vec": 1.0, "GloVe": 0.7}
-_EMBEDDER_SECONDS = {"elmo": 260, "arma": 620, "arma-elmo": 270}  # `arma` pays for the parses.
+# `arma` pays for the parses. The costs at paper scale are those of benchmarks/paper_scale.py.
+_EMBEDDER_SECONDS: dict[Scale, dict[str, float]] = {
+    "smoke": {"elmo": 1.3, "arma": 3, "arma-elmo": 1.3},
+    "cpu": {"elmo": 210, "arma": 460, "arma-elmo": 220},
+    "paper": {"elmo": 200_000, "arma": 160_000, "arma-elmo": 240_000},
+}
 
 
 def embedder(embedding: str, scale: Scale) -> Cell:
@@ -70,7 +75,7 @@ def embedder(embedding: str, scale: Scale) -> Cell:
         resources=(vectors,),
         recipe=_EMBEDDER_RECIPE,
         has_artifact=True,
-        seconds={"smoke": 0.005, "cpu": 1, "paper": 500}[scale] * _EMBEDDER_SECONDS[EMBEDDERS[embedding]],
+        seconds=_EMBEDDER_SECONDS[scale][EMBEDDERS[embedding]],
     )
 
 
