@@ -62,9 +62,10 @@ def count_windows(documents: Documents, window_size: int, max_memory_gb: float |
     backward = sparse.vstack(blocks, format="csr").T.tocsr()  # Transposing sorts the indices.
     del blocks
     together = backward + backward.T.tocsr()
-    _check_memory(together.nnz, limit)
+    alone = np.bincount(ids, np.maximum(end - first, 0), words).astype(float)
+    _check_memory(together.nnz + int(np.count_nonzero(alone)), limit)  # Each word also has a self-loop.
     windows = int(np.maximum(documents.lengths - window_size + 1, 1).sum())
-    return WindowCounts(windows, np.bincount(ids, np.maximum(end - first, 0), words).astype(float), together)
+    return WindowCounts(windows, alone, together)
 
 
 def _windows_led(

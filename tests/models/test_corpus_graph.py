@@ -119,3 +119,10 @@ def test_limits_name_their_options():
         Vocabulary.learn(["cat dog cat dog"], max_size=1)
     with pytest.raises(UserError, match="--max-memory-gb"):
         build_graph(encode([[0, 1, 2, 3]]), max_memory_gb=1e-7)
+
+
+def test_the_memory_limit_counts_self_loops():
+    documents = encode([[0, 1, 2, 3]])  # Twelve edges and four self-loops, at 100 bytes each.
+    with pytest.raises(UserError, match="16 edges"):
+        build_graph(documents, max_memory_gb=1.55e-6)
+    assert build_graph(documents, max_memory_gb=1.65e-6).words == len(WORDS)
