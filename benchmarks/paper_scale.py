@@ -113,7 +113,8 @@ def classifiers(vector_width: int) -> Figures:
         [clean(text).split() for text in load_corpus(name).train.texts]
         for name in ("emotion", "disaster", "imdb-sample")
     )
-    words = sum(map(len, emotion + disaster)) + np.mean(list(map(len, imdb))) * IMDB_TRAINING_ROWS
+    imdb_words = np.mean(list(map(len, imdb))) * IMDB_TRAINING_ROWS
+    words = sum(map(len, emotion + disaster)) + imdb_words
     size, seconds_a_word = CLASSIFIER["batch_size"], 0.0
     for structure in experiments.STRUCTURES.values():
         texts = encoded(random.Random(0).sample(emotion, 4_000), vector_width, "arma" in structure)
@@ -127,7 +128,7 @@ def classifiers(vector_width: int) -> Figures:
                 float(step(texts.batch(rows), np.zeros(len(rows), np.int64)))
         seconds_a_word += (process_time() - started) / sum(texts.lengths[rows].sum() for rows in batches)
     # The dynamic part of every word is held as computed, and again once scaled, by way of a third copy.
-    dynamic = 3 * 4 * (vector_width - VECTOR_WIDTH) * np.mean(list(map(len, imdb))) * IMDB_TRAINING_ROWS
+    dynamic = 3 * 4 * (vector_width - VECTOR_WIDTH) * imdb_words
     return {
         "hours": seconds_a_word * words * CLASSIFIER["epochs"] / 3600,
         "peak GB": peak_gigabytes() + dynamic / 1e9,
