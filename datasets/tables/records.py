@@ -1,14 +1,13 @@
 """JSON Lines, and JSON in the shapes that programs export it."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain, count, islice
 from typing import Any
 
 from wordweft.datasets.tables import names
-from wordweft.datasets.tables.decoding import too_long
 from wordweft.datasets.tables.grid import empty, to_table
+from wordweft.datasets.tables.json_values import Scanner
 from wordweft.datasets.tables.options import Expected, ReadOptions
 from wordweft.datasets.tables.table import Row, Table, column_names, listed, row_length, take, to_cell
 from wordweft.errors import UserError, unknown_name, warn
@@ -17,8 +16,6 @@ LOOKS_LIKE_JSON = re.compile(
     r'\s*(?:(?://|```).*\s+)?(?:\{\s*"[^"\n]*"\s*:|\[\s*(?:\{\s*"|\[\s*["\d]|"[^\n]*"\s*[,\]]))'
 )
 
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|```)[^\n]*\n|```\Z)*")
-_ARRAY_A_LINE = re.compile(r"\[\s*[^\[{\s][^\n]*\][ \r]*\n\s*\[")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Record = dict[str, str]
@@ -46,7 +43,7 @@ def read_json(
     records = map(_flat, values)
     sample = list(records) if whole else take(records, lambda record: row_length(list(record.values())))
     later = list(islice(records, 1))
-    seen = map(_flat, _items(name, again(), options)) if later and again else sample
+    seen = map(_flat, _items(name, again(), options, quiet=True)) if later and again else sample
     keys = dict.fromkeys(chain.from_iterable(seen))
     if not keys:
         raise empty(name)
@@ -77,15 +74,24 @@ def _flat(value: Any, prefix: str = "") -> Record:
     record: Record = {}
     for key, item in value.items():
         if isinstance(item, dict) and item and prefix.count(".") < 4:
-            record.update(_flat(item, f"{prefix}{key}."))
+            for column, cell in _flat(item, f"{prefix}{key}.").items():
+                # A key that is itself dotted keeps its name, whether it comes before or after.
+                if column in record or column[len(prefix) :] in value:
+                    column = _unused(column, {*record, *(prefix + each for each in value)})
+                record[column] = cell
         else:
             record[_cell(prefix + key)] = _cell(item)
     return record
 
 
-def _items(name: str, pieces: Iterator[str], options: ReadOptions) -> Iterator[Any]:
+def _unused(name: str, taken: Container[str]) -> str:
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(each for each in chain([name], numbered) if each not in taken)
+
+
+def _items(name: str, pieces: Iterator[str], options: ReadOptions, quiet: bool = False) -> Iterator[Any]:
     """The records, whether they follow one another, fill an array or sit inside one object."""
-    scanner = _Scanner(name, pieces, options)
+    scanner = Scanner(name, pieces, options, quiet)
     values = scanner.values()
     start = list(islice(values, 2))
     if len(start) == 1 and isinstance(start[0], dict) and not scanner.in_array:
@@ -126,7 +132,8 @@ def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> lis
         index = dict.fromkeys(chain.from_iterable(document.values()))
         if any(map(names.is_known, document)) or all(key.isdigit() for key in index):
             return [{column: cells.get(key) for column, cells in document.items()} for key in index]
-        return [{"key": key, **record} for key, record in document.items()]
+        keys = _unused("key", index)
+        return [{keys: key, **record} for key, record in document.items()]
     return [document]
 
 
@@ -137,73 +144,3 @@ def _named_rows(name: str, header: list[str], rows: list[list[Any]]) -> list[dic
         warn(f"Rows of {name} had more cells than its columns, which were kept in columns of their own.")
     columns = column_names(header, width)
     return [dict(zip(columns, row, strict=False)) for row in rows]
-
-
-class _Scanner:
-    """Decodes one value at a time, so that an array of any length takes constant memory."""
-
-    def __init__(self, name: str, pieces: Iterator[str], options: ReadOptions) -> None:
-        self._name, self._pieces, self._options = name, filter(None, pieces), options
-        self._text, self._at, self._lines_before = "", 0, 0
-        self.in_array = False
-
-    def values(self) -> Iterator[Any]:
-        decode = json.JSONDecoder(strict=False).raw_decode
-        self._skip()
-        self._read_more()
-        self.in_array = is_open = self._text.startswith("[") and not _ARRAY_A_LINE.match(self._text)
-        self._at += is_open
-        while self._skip():
-            if self.in_array and self._text[self._at] == ("]" if is_open else "["):
-                is_open = not is_open
-                self._at += 1
-                continue
-            try:
-                value, end = decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                line = self._line(error.pos)
-                unfinished = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
-                self._check_length(len(self._text) if unfinished else error.pos)
-                if unfinished and self._read_more():
-                    continue
-                raise self._invalid(line, error.msg.removesuffix(" at")) from None
-            except (RecursionError, ValueError):
-                raise self._invalid(self._line(self._at), "Too deep or too large") from None
-            self._check_length(end)
-            if end > len(self._text) - 4 and isinstance(value, int | float):
-                length = end - self._at
-                if self._read_more():  # The number may go on in the next piece.
-                    continue
-                end = self._at + length
-            self._at = end
-            yield value
-        if is_open:
-            raise self._invalid(self._line(self._at), "The array is never closed")
-
-    def _skip(self) -> bool:
-        """Move to the next value, if there is one."""
-        while True:
-            self._at = _BETWEEN_VALUES.match(self._text, self._at).end()  # type: ignore[union-attr]
-            if self._at < len(self._text):
-                return True
-            if not self._read_more():
-                return False
-
-    def _read_more(self) -> bool:
-        # Doubling keeps the repeated attempts at one large value linear in its size.
-        more = take(self._pieces, len, characters=len(self._text) - self._at)
-        self._lines_before += self._text.count("\n", 0, self._at)
-        self._text, self._at = self._text[self._at :] + "".join(more), 0
-        return bool(more)
-
-    def _line(self, position: int) -> int:
-        return self._lines_before + self._text.count("\n", 0, position) + 1
-
-    def _check_length(self, end: int) -> None:
-        if end - self._at > self._options.max_line_length:
-            raise too_long(self._name, self._line(self._at), self._options)
-
-    def _invalid(self, line: int, cause: str) -> UserError:
-        return UserError(
-            f"{self._name} is not valid JSON at line {line:,}: {cause}. Mend it there, or pass --format."
-        )

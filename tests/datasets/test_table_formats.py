@@ -143,6 +143,39 @@ def test_json_rows_keep_cells_with_a_repeated_name_or_none(tmp_path):
     assert rows == [["my parcel", "a", "b", ""], ["the bill", "c", "d", "e"]]
 
 
+@pytest.mark.parametrize(
+    ("content", "columns", "rows"),
+    [
+        (
+            '{"text": "my parcel", "a.b": 1, "a": {"b": 2}}\n{"text": "the bill", "a": {"b": 4}, "a.b": 3}',
+            ["text", "a.b", "a.b (2)"],
+            [["my parcel", "1", "2"], ["the bill", "3", "4"]],
+        ),
+        (
+            '{"t1": {"text": "my parcel", "key": "x"}, "t2": {"text": "the bill"}}',
+            ["key (2)", "text", "key"],
+            [["t1", "my parcel", "x"], ["t2", "the bill", ""]],
+        ),
+    ],
+)
+def test_json_values_that_would_share_a_column_get_one_each(tmp_path, content, columns, rows):
+    assert streamed(saved(tmp_path, content, "a.json")) == (columns, rows)
+
+
+@pytest.mark.parametrize("count", [2, 1500])
+def test_a_repeated_json_key_is_named_once(tmp_path, count):
+    content = '{"text": "my parcel", "note": 1, "note": 2}\n' * count
+    with pytest.warns(WordweftWarning, match="repeats the key 'note'") as caught:
+        assert streamed(saved(tmp_path, content, "a.jsonl"))[1] == [["my parcel", "2"]] * count
+    assert len(caught) == 1
+
+
+def test_a_class_that_json_lists_twice_is_not_lost_in_silence(tmp_path):
+    content = '{"billing": ["the bill"], "delivery": ["my parcel"], "billing": ["a refund"]}'
+    with pytest.warns(WordweftWarning, match="repeats the key 'billing'"):
+        streamed(saved(tmp_path, content, "a.json"))
+
+
 def test_half_an_emoji_in_json_can_be_written_again(tmp_path):
     assert read_texts(saved(tmp_path, '{"text": "cut \\ud83d"}', "a.jsonl")) == ["cut \ufffd"]
 
