@@ -210,6 +210,8 @@ def test_cross_validation():
         ({"edges": "all"}, None, "both, adjacent, dependency, none"),
         ({"epochs": 0}, None, "epochs is 0"),
         ({"width": 7}, None, "Make it even"),
+        ({"width": 0}, None, "Make it even, and 2 or more"),
+        ({"width": "wide"}, None, "Make it even, and 2 or more"),
         ({"max_words": None}, None, "max_words is None"),
         ({"embedder": ContextualEmbedder()}, None, "not a fitted ContextualEmbedder"),
         ({}, ["a", "b", "c"], "not a pair"),
