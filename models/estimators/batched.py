@@ -67,14 +67,15 @@ class BatchedClassifier(TextClassifier):
         """Encode the texts and build the model once. Fits that share the result also share that one model."""
         check_params(self.get_params())
         rows, classes, targets = check_training_set(texts, labels)
-        vocabulary = Vocabulary.learn(rows, max_size=self.max_vocabulary)
+        vocabulary, documents = Vocabulary.learn_and_encode(rows, max_size=self.max_vocabulary)
         words, table = len(vocabulary), None
         if self.vectors is not None:
             from wordweft.models.pretrained import widen
 
             vocabulary, table = widen(vocabulary, self.vectors)
+            documents = vocabulary.encode(rows)
         trainer = self._trainer_for(self._build(words, table, len(classes)))
-        return PreparedBatches(classes, targets, vocabulary, self._encode(vocabulary, rows), trainer)
+        return PreparedBatches(classes, targets, vocabulary, self._cut(documents), trainer)
 
     def fit_prepared(self, prepared: PreparedBatches) -> Self:
         rng = np.random.default_rng(draw_seed(self.random_state))
@@ -101,13 +102,13 @@ class BatchedClassifier(TextClassifier):
 
         return BatchTrainer(model, self._collate)
 
-    def _encode(self, vocabulary: Vocabulary, texts: list[str]) -> Documents:
-        return vocabulary.encode(texts).take(np.arange(len(texts)), self._max_words)
+    def _cut(self, documents: Documents) -> Documents:
+        return documents.take(np.arange(len(documents)), self._max_words)
 
     def _score(self, texts: list[str]) -> Scores:
         warn_if_mostly_discarded(texts)
         self._trainer = self._trainer or self._trainer_for(self.model_)
-        documents = self._encode(self.vocabulary_, texts)
+        documents = self._cut(self.vocabulary_.encode(texts))
         return Scores(
             np.exp(self._trainer.log_probabilities(documents)), self.vocabulary_.count_words(documents)
         )
