@@ -15,10 +15,11 @@ from joblib.externals import loky
 from wordweft.errors import UserError
 from wordweft.models.devices import NO_GPU, Device
 from wordweft.replication import worker
-from wordweft.replication.cells import Cell
+from wordweft.replication.cells import Cell, Scale
 from wordweft.replication.worker import Attempt
 
-_BYTES_A_WORKER = 3 * 2**30
+# What a worker needs, and what the workers share. benchmarks/paper_scale.py gives paper scale's.
+_GIGABYTES: dict[Scale, tuple[int, int]] = {"smoke": (3, 0), "cpu": (3, 0), "paper": (6, 4)}
 
 
 def find_gpus(device: Device) -> list[str]:
@@ -35,11 +36,16 @@ def find_gpus(device: Device) -> list[str]:
     return (visible.split(",") if visible else [str(index) for index in range(count)])[:count]
 
 
-def default_jobs(gpus: list[str]) -> int:
+def default_jobs(gpus: list[str], scale: Scale = "cpu") -> int:
+    each, shared = _GIGABYTES[scale]
+    return len(gpus) or max(1, min(loky.cpu_count(), (_free_memory() // 2**30 - shared) // each))
+
+
+def _free_memory() -> int:
     memory = psutil.virtual_memory().available
     with suppress(OSError, ValueError):  # A container may be allowed less than the host has.
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return len(gpus) or max(1, min(loky.cpu_count(), memory // _BYTES_A_WORKER))
+    return memory
 
 
 def _prepare(driver: int) -> None:

@@ -35,7 +35,7 @@ def replicate(
     report: bool = True,
 ) -> bool:
     """Run the cells of `targets` that have no record yet. Returns whether all went well."""
-    with closing(_workers(executor, device, jobs)) as workers:
+    with closing(_workers(executor, device, jobs, scale)) as workers:
         scale = scale or ("paper" if workers.gpu else "cpu")
         selections = select(targets, scale, rows, columns)
         store = Store(results or default_folder(scale))
@@ -62,13 +62,13 @@ def replicate(
     return rendered and not failures
 
 
-def _workers(executor: Executor, device: Device, jobs: int | None) -> Workers:
+def _workers(executor: Executor, device: Device, jobs: int | None, scale: Scale | None) -> Workers:
     if executor == "ray":
         from wordweft.replication.cluster import RayWorkers
 
         return RayWorkers(device, jobs)
     gpus = local.find_gpus(device)
-    return local.LocalWorkers(jobs or local.default_jobs(gpus), gpus)
+    return local.LocalWorkers(jobs or local.default_jobs(gpus, scale or "cpu"), gpus)
 
 
 def _render(targets: Sequence[Target], store: Store, scale: Scale) -> bool:

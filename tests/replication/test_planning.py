@@ -130,3 +130,17 @@ def test_a_script_runs_by_itself_and_its_driver_loads_no_tensorflow(tmp_path):
     assert "jinja2" in done.stderr and "tensorflow" not in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["results-smoke"]
     assert "smoke run" in (tmp_path / "results-smoke/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("scale", "gigabytes", "workers"),
+    [("cpu", 32, 10), ("cpu", 256, 16), ("paper", 32, 4), ("paper", 256, 16), ("paper", 3, 1)],
+)
+def test_default_workers_fit_the_scales_memory(
+    fakes, tmp_path, monkeypatch, capsys, scale, gigabytes, workers
+):
+    monkeypatch.setattr(local, "_free_memory", lambda: gigabytes * 2**30)
+    monkeypatch.setattr(local.loky, "cpu_count", lambda: 16)
+    figure = Figure("thesis/fake", "", "", lambda scale: [fakes.cell(scale=scale)], None)
+    assert replicate([figure], scale=scale, results=tmp_path, device="cpu", dry_run=True)
+    assert f" on {workers} worker" in capsys.readouterr().out
