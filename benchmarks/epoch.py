@@ -1,9 +1,10 @@
 """One epoch of InducT-GCN, ours against PyTorch Geometric's, on the same graph and widths.
 
-    python benchmarks/epoch.py [--peer-python PATH]
+    python benchmarks/epoch.py [--peer-python PATH] [--device gpu]
 
 An epoch is a training step and a validation pass. The peer needs `torch` and `torch_geometric`, which may
-live in another environment. Both sides use every core, and take turns so that they see the same machine.
+live in another environment. Both sides use every core, or the GPU, and take turns so that they see the same
+machine.
 """
 
 import argparse
@@ -24,9 +25,10 @@ from wordweft.models.corpus_graph import build_graph
 from wordweft.models.devices import start_tensorflow
 
 ROUNDS = 2
+EPOCHS = {"cpu": (30, 4), "gpu": (200, 100)}
 
 
-def compare(name: str, train: Split, epochs: int, peer_python: str) -> None:
+def compare(name: str, train: Split, epochs: int, peer: list[str]) -> None:
     model = InductGCNClassifier(epochs=2, random_state=0)
     prepared = model.prepare(train.texts, train.labels)
     model.fit_prepared(prepared)
@@ -43,20 +45,21 @@ def compare(name: str, train: Split, epochs: int, peer_python: str) -> None:
                 started = perf_counter()
                 float(prepared.trainer.epoch()[1])
                 ours.append(perf_counter() - started)
-            command = [peer_python, str(Path(__file__).with_name("epoch_peer.py")), folder, str(epochs)]
-            for path, seconds in json.loads(subprocess.check_output(command)).items():
+            for path, seconds in json.loads(subprocess.check_output([*peer, folder, str(epochs)])).items():
                 theirs.setdefault(path, []).extend(seconds)
-    print(f"{name}, {prepared.adjacency.nnz:,} edges: wordweft {1000 * median(ours):.1f} ms")
+    print(f"{name}, {prepared.adjacency.nnz:,} edges: wordweft {1000 * median(ours):.2f} ms")
     for path in sorted(theirs, key=lambda path: median(theirs[path])):
         seconds = median(theirs[path])
-        print(f"  PyTorch Geometric, {path}: {1000 * seconds:.1f} ms, ratio {seconds / median(ours):.1f}")
+        print(f"  PyTorch Geometric, {path}: {1000 * seconds:.2f} ms, ratio {seconds / median(ours):.1f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", default=sys.executable)
-    python = parser.parse_args().peer_python
-    start_tensorflow("cpu")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    options = parser.parse_args()
+    print(start_tensorflow(options.device))
+    peer = [options.peer_python, str(Path(__file__).with_name("epoch_peer.py")), options.device]
     corpus = load_corpus("R8")
-    compare("R8 limited", limited(corpus)[0], 30, python)
-    compare("R8 full", corpus.train, 4, python)
+    compare("R8 limited", limited(corpus)[0], EPOCHS[options.device][0], peer)
+    compare("R8 full", corpus.train, EPOCHS[options.device][1], peer)

@@ -11,7 +11,8 @@ import torch
 from scipy import sparse
 from torch_geometric.nn import GCNConv
 
-# Gathering one message an edge takes 800 bytes an edge at this width, and is far behind on larger graphs.
+# Gathering one message an edge takes 800 bytes an edge at this width, and is far behind on larger graphs
+# on a CPU.
 MOST_EDGES_TO_GATHER = 1_000_000
 
 
@@ -26,12 +27,15 @@ def time_epochs(
     features: torch.Tensor, graph: tuple[torch.Tensor, ...], folder: Path, epochs: int
 ) -> list[float]:
     labels = np.load(folder / "labels.npz")
-    targets, validation = torch.tensor(labels["targets"]), torch.tensor(labels["validation"])
-    train = torch.tensor(np.delete(np.arange(len(targets)), labels["validation"]))
+    rows = np.delete(np.arange(len(labels["targets"])), labels["validation"])
+    targets, validation, train = (
+        torch.tensor(array, device=features.device)
+        for array in (labels["targets"], labels["validation"], rows)
+    )
     first = GCNConv(features.shape[1], 200, normalize=False)
     first.lin = torch.nn.Sequential(first.lin, torch.nn.Dropout(0.5))
     dropout, second = torch.nn.Dropout(0.5), GCNConv(200, int(targets.max()) + 1, normalize=False)
-    model = torch.nn.ModuleList([first, dropout, second])
+    model = torch.nn.ModuleList([first, dropout, second]).to(features.device)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.02, fused=True)
 
     def loss(rows: torch.Tensor) -> torch.Tensor:
@@ -54,10 +58,12 @@ def time_epochs(
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    folder, epochs = Path(sys.argv[1]), int(sys.argv[2])
+    on_gpu, folder, epochs = sys.argv[1] == "gpu", Path(sys.argv[2]), int(sys.argv[3])
     features, adjacency = csr(folder / "features.npz"), csr(folder / "adjacency.npz")
+    if on_gpu:
+        features, adjacency = features.cuda(), adjacency.cuda()
     paths = {"CSR": (adjacency,)}
-    if adjacency.values().numel() <= MOST_EDGES_TO_GATHER:
+    if on_gpu or adjacency.values().numel() <= MOST_EDGES_TO_GATHER:
         edges = adjacency.to_sparse_coo().coalesce()
         paths |= {"edge list": (edges.indices(), edges.values())}
     print(json.dumps({name: time_epochs(features, graph, folder, epochs) for name, graph in paths.items()}))
