@@ -4,7 +4,8 @@ import keras
 import numpy as np
 import pytest
 import spektral
-from layer_cases import BACKEND, assert_close, gcn, on_tensorflow, pool, randomised
+from layer_cases import BACKEND, assert_close, on_tensorflow, randomised
+from layer_reference import gcn, pool
 from scipy import sparse
 from spektral.data import BatchLoader, DisjointLoader, Graph, MixedLoader, SingleLoader
 

@@ -9,20 +9,8 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
-from layer_cases import (
-    BACKEND,
-    CASES,
-    FEATURES,
-    PADDING,
-    arma,
-    assert_close,
-    gat,
-    gcn,
-    inductive,
-    on_tensorflow,
-    pool,
-    randomised,
-)
+from layer_cases import BACKEND, CASES, FEATURES, PADDING, assert_close, on_tensorflow, randomised
+from layer_reference import arma, gat, gcn, inductive, pool
 
 import wordweft.models.layers
 from wordweft.models.layers import export_sparse

@@ -20,14 +20,12 @@ from layer_cases import (
     PADDING,
     array,
     assert_close,
-    attention,
     cases,
-    gat,
     on_tensorflow,
     one,
-    pool,
     randomised,
 )
+from layer_reference import attention, gat, pool
 from scipy import sparse
 
 from wordweft.models.layers import ARMAConv, GATConv, GCNConv, GlobalAttnSumPool

@@ -4,7 +4,8 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from layer_cases import BACKEND, CASES, CONVOLUTIONS, assert_close, cases, gat, on_tensorflow, randomised
+from layer_cases import BACKEND, CASES, CONVOLUTIONS, assert_close, cases, on_tensorflow, randomised
+from layer_reference import gat
 from scipy import sparse
 
 from wordweft.models.layers import ARMAConv, GATConv, GCNConv, PreparedMatrix, whole_graph
