@@ -27,11 +27,11 @@ _FRACTIONS = {"dropout", "similarity", "validation_fraction"}
 _POSITIVE = {"learning_rate", "max_memory_gb"}
 
 
-def check_params(params: dict[str, Any]) -> None:
+def check_params(params: dict[str, Any], least: dict[str, int] = _LEAST_COUNTS) -> None:
     for name, value in params.items():
         number = float(value) if isinstance(value, Real) else float("nan")
-        if name in _LEAST_COUNTS and not (isinstance(value, Integral) and number >= _LEAST_COUNTS[name]):
-            wanted = f"a whole number of {_LEAST_COUNTS[name]} or more"
+        if name in least and not (isinstance(value, Integral) and number >= least[name]):
+            wanted = f"a whole number of {least[name]} or more"
         elif name in _FRACTIONS and not 0 <= number < 1:
             wanted = "a number from 0 up to, but not including, 1"
         elif name in _POSITIVE and not number > 0 and (name, value) != ("max_memory_gb", None):
@@ -47,7 +47,7 @@ def check_sentence_params(params: dict[str, Any], structures: Sequence[str]) -> 
     width = params["width"]
     if not isinstance(width, Integral) or int(width) < 2 or width % 2:
         raise UserError(f"width is {width}. Make it even, and 2 or more: a Bi-LSTM runs half of it each way.")
-    check_params(params)
+    check_params(params, _LEAST_COUNTS | {"steps": 0})
 
 
 def memory_limit(max_memory_gb: float | None) -> float:

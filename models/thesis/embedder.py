@@ -45,7 +45,8 @@ class ContextualEmbedder(SentenceEstimator):
         vectors: A name or a file of static word vectors. They stay frozen.
         parser: A spaCy pipeline's name or folder; by default `WORDWEFT_PARSER`, or else `en_core_web_sm`.
             `elmo` needs none.
-        steps: Batches to train on. The sentences are gone through as often as that takes.
+        steps: Batches to train on. The sentences are gone through as often as that takes. With 0, the
+            layers keep their random weights, which makes a control for what training adds.
         width: Of each layer, and so of the dynamic part of a vector.
         batch_size: Prefixes in a step.
         learning_rate: Adam's at the first step. It falls in a straight line to zero.

@@ -228,6 +228,8 @@ def train_next_word(
     """
     # The model starts as the unigram model, and need not spend its first steps on word frequencies.
     model.get_layer("next_word").bias.assign(np.log(counts / counts.sum()))
+    if not steps:
+        return []
     optimizer = keras.optimizers.Adam(keras.optimizers.schedules.PolynomialDecay(learning_rate, steps, 0.0))
     trainer = NextWordTrainer(model, optimizer, batch_size, steps)
     trainer.logs_each_step = bool(callbacks)

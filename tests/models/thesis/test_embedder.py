@@ -259,3 +259,21 @@ def test_a_checkpoint_that_cannot_be_written_is_refused_before_training(tmp_path
     monkeypatch.delattr(language_training, "descend")
     with pytest.raises(UserError, match="Cannot write"):
         small(checkpoint=tmp_path / "file/checkpoint").fit(SENTENCES)
+
+
+@every_structure
+def test_no_steps_leave_the_weights_that_training_starts_from(structure, tmp_path):
+    untrained = small(structure, steps=0).fit(SENTENCES)
+    barely = small(structure, steps=1, learning_rate=1e-9).fit(SENTENCES)
+    for ours, theirs in zip(untrained.model_.get_weights(), barely.model_.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-7)
+    assert untrained.history_ == {"loss": []}
+    assert untrained.perplexity_ == pytest.approx(untrained.unigram_perplexity_, rel=0.2)
+    untrained.save(tmp_path / "model")
+    loaded = wordweft.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.transform(SENTENCES[:1]), untrained.transform(SENTENCES[:1]))
+
+
+def test_fewer_than_no_steps_are_refused():
+    with pytest.raises(UserError, match=r"steps is -1\. Set it to a whole number of 0 or more"):
+        small(steps=-1).fit(SENTENCES)
