@@ -89,10 +89,10 @@ def _run(cell: Cell, device: Device) -> Record:
     inside = find_spec(f"wordweft.replication.{module.partition('.')[0]}")
     task = getattr(import_module(f"wordweft.replication.{module}" if inside else module), function)
 
-    started, processor_started = time.perf_counter(), time.process_time()
+    started, processor_started = time.perf_counter(), _processor_time()
     with _PeakMemory() as memory:
         outcome = task(cell)
-    seconds, processor_seconds = time.perf_counter() - started, time.process_time() - processor_started
+    seconds, processor_seconds = time.perf_counter() - started, _processor_time() - processor_started
     if cell.has_artifact and not cell.artifact.exists():
         raise RuntimeError("the task left no artifact")
     return Record(
@@ -110,6 +110,12 @@ def _run(cell: Cell, device: Device) -> Record:
             "peak_megabytes": round(memory.peak / 2**20),
         },
     )
+
+
+def _processor_time() -> float:
+    """With that of the processes that this one has waited for, such as those that parse for an embedder."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 @cache

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -67,6 +68,8 @@ def run(cell):
     if cell.seed in params.get("wait_at", ()):  # Until the test opens the gate.
         wait_until(Path(os.environ["FAKE_LOG"]).with_name("gate").exists, 300)
     time.sleep(params.get("sleep", 0))
+    if seconds := params.get("child_works"):
+        subprocess.run([sys.executable, "-c", f"import time\nwhile time.process_time() < {seconds}: pass"])
     if cell.seed in params.get("raise_at", ()):
         raise ZeroDivisionError("on purpose")
     if cell.seed in params.get("die_at", ()):

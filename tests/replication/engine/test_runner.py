@@ -72,6 +72,12 @@ def test_values_depend_on_neither_jobs_nor_the_drivers_threads(fakes, run, store
     assert str(tmp_path) not in text and f'"{socket.gethostname()}"' not in text
 
 
+def test_a_record_counts_the_processor_time_of_the_cells_own_processes(fakes, run, store):
+    cell = fakes.cell(params={"child_works": 0.3})
+    assert run([cell])
+    assert store.read(cell).hardware["processor_seconds"] > 0.25  # The system counts in ticks of 0.01 s.
+
+
 def test_one_worker_runs_each_cell_once_with_its_seeds_together(fakes, run, started, capfd):
     cells = [fakes.cell(model, seed) for seed in range(2) for model in "ba"]
     assert run(cells + cells) and run(cells)
