@@ -19,8 +19,9 @@ from time import perf_counter, process_time
 
 import numpy as np
 from scale import Figures, alone, peak_gigabytes
+from wikipedia import all_sentences, spread_sentences
 
-from wordweft.datasets.corpora import load_corpus, sentences
+from wordweft.datasets.corpora import load_corpus
 from wordweft.models.devices import start_tensorflow
 from wordweft.models.parsing import find_parser
 from wordweft.models.thesis import prefixes
@@ -53,15 +54,14 @@ def encoded(texts: list[list[str]], width: int, graph: bool) -> Encoded:
 
 def some_sentences(count: int) -> tuple[list[str], dict[str, int]]:
     """Cleaned sentences, and an index in which every word of theirs is to be predicted."""
-    # The file is sorted, so take every so many.
-    sample = [clean(text) for text in islice(sentences("wikipedia-sample"), 0, None, 750_000 // count)]
-    return sample[:count], {word: row for row, word in enumerate(prefixes.count_vocabulary(sample, 1))}
+    sample = [clean(text) for text in spread_sentences(count)]
+    return sample, {word: row for row, word in enumerate(prefixes.count_vocabulary(sample, 1))}
 
 
 def held_sentences(count: int) -> Figures:
     """An embedder holds every sentence raw and cleaned, with the lists and the set that they pass through."""
     tracemalloc.start()
-    raw = list(islice(sentences("wikipedia-sample"), count))
+    raw = list(islice(all_sentences(), count))
     cleaned = list(dict.fromkeys(map(clean, list(raw))))
     return {"GB": tracemalloc.get_traced_memory()[1] / len(cleaned) * SENTENCES / 1e9}
 

@@ -9,6 +9,7 @@ also says whether the weights end equal.
 """
 
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from time import perf_counter, process_time
 
@@ -26,6 +27,7 @@ from numpy.typing import NDArray
 
 MODELS = ("cnn", "bilstm", "cnn-bilstm", "arma", "arma-bilstm", "embedder-elmo", "embedder-arma")
 EPOCHS = 4
+SENTENCES = "sentences.json"
 
 
 def clocks() -> NDArray[np.float64]:
@@ -35,7 +37,7 @@ def clocks() -> NDArray[np.float64]:
 def serve(names: list[str]) -> None:
     """Train each model, waiting for a line after each epoch. The module paths are release 0.1's."""
     from wordweft import ContextualEmbedder, SentenceClassifier
-    from wordweft.datasets.corpora import load_corpus, sentences
+    from wordweft.datasets.corpora import load_corpus
     from wordweft.models.devices import start_tensorflow
 
     start_tensorflow("cpu", threads=1)
@@ -65,7 +67,7 @@ def serve(names: list[str]) -> None:
             model = ContextualEmbedder(
                 name.removeprefix("embedder-"), steps=100 * EPOCHS, min_count=1, **shared
             )
-            model.fit(list(islice(sentences("wikipedia-sample"), 0, None, 1_500)))
+            model.fit(json.loads(Path(SENTENCES).read_text()))
         else:
             model = SentenceClassifier(name, edges="adjacent", epochs=EPOCHS, **shared)
             model.fit(
@@ -85,7 +87,10 @@ def turn(side: "subprocess.Popen[str]") -> str:
 
 
 def compare(other_python: str, names: list[str]) -> None:
+    from wikipedia import spread_sentences  # The other installation may be too old for it.
+
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder, SENTENCES).write_text(json.dumps(spread_sentences(500)))
         sides = [
             subprocess.Popen(
                 [python, Path(__file__).resolve(), "serve", *names],
