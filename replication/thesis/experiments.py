@@ -40,10 +40,11 @@ CLASSIFIER_SETTINGS: dict[Scale, dict[str, Any]] = {
     "paper": {"epochs": 50, "width": 128, "batch_size": 128},
 }
 _LEARNING_RATES = {"cnn": 0.003, "bilstm": 0.003, "cnn-bilstm": 0.001, "arma": 0.01, "arma-bilstm": 0.003}
-# `sentences` is the size of a seeded sample, or None for all. At paper scale the steps make one pass.
+# `sentences` is the size of a seeded sample, or None for all. The steps make two passes at cpu scale,
+# and one at paper scale.
 EMBEDDER_SETTINGS: dict[Scale, dict[str, Any]] = {
     "smoke": {"sentences": 40, "steps": 3, "width": 8, "batch_size": 64, "min_count": 2},
-    "cpu": {"sentences": 33_000, "steps": 4_000, "width": 64, "batch_size": 256, "learning_rate": 0.01},
+    "cpu": {"sentences": None, "steps": 54_236, "width": 64, "batch_size": 256, "learning_rate": 0.003},
     "paper": {"sentences": None, "steps": 135_000, "width": 256, "batch_size": 1024, "learning_rate": 0.003},
 }
 
@@ -121,11 +122,10 @@ def _over_seeds(
 
 
 def accuracy_grid(corpus: str, metric: str, scale: Scale, split: str = "validation") -> list[Entry]:
-    """Five embeddings by five structures. Word vectors get three seeds, except on IMDB, and embedders one."""
+    """Five embeddings by five structures. Each classifier gets three seeds, except on IMDB."""
 
     def runs(embedding: str, structure: str) -> list[Cell]:
-        seeds = 3 if embedding in STATIC and corpus != "imdb" else 1
-        return _over_seeds(seeds, corpus, embedding, structure, scale)
+        return _over_seeds(1 if corpus == "imdb" else 3, corpus, embedding, structure, scale)
 
     return [
         Entry(embedding, structure, runs(embedding, structure), metric, "percent", split)
