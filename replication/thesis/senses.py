@@ -1,9 +1,9 @@
-"""Beyond the thesis: its test on the word bank, extended to a dozen words."""
+"""Beyond the thesis: its test on the word bank, extended to thirty words."""
 
 from wordweft.replication.engine.cells import Scale
 from wordweft.replication.engine.targets import Entry, ResultTable, main
 from wordweft.replication.thesis import sense_pairs
-from wordweft.replication.thesis.experiments import EMBEDDERS, cosines
+from wordweft.replication.thesis.experiments import AVERAGED, EMBEDDERS, cosines
 
 COLUMNS = {
     "Cosine, same sense": "same_sense",
@@ -15,7 +15,7 @@ COLUMNS = {
 def entries(scale: Scale) -> list[Entry]:
     return [
         Entry(embedding, column, [cosines(embedding, scale)], metric, "number")
-        for embedding in ("Word2Vec", *EMBEDDERS)
+        for embedding in ("Word2Vec", *AVERAGED, *EMBEDDERS)
         for column, metric in COLUMNS.items()
     ]
 
@@ -25,7 +25,8 @@ TARGET = ResultTable(
     "Telling a word's senses apart",
     f"{sum(len(sense_pairs.pairs(word)) for word in sense_pairs.SENTENCES)} pairs of sentences over "
     f"{len(sense_pairs.SENTENCES)} ambiguous words, model-written and model-labelled. Ranked right is "
-    "how often a pair in one sense has a higher cosine than a pair of that word in two. Chance is 0.5.",
+    "how often a pair in one sense has a higher cosine than a pair of that word in two. Chance is 0.5. "
+    "The two means need no training, and show how much the other words give away.",
     entries,
 )
 
