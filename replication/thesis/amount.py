@@ -4,6 +4,7 @@ from wordweft.replication.engine.cells import Scale
 from wordweft.replication.engine.records import Records
 from wordweft.replication.engine.targets import Entry, ResultTable, main
 from wordweft.replication.thesis.experiments import EMBEDDERS, PASSES, cosines, embedder
+from wordweft.replication.thesis.senses import error_note
 
 AMOUNTS = {"None": 0, "1%": 1, "3%": 3, "10%": 10, "30%": 30, "All": None}
 
@@ -37,14 +38,15 @@ def notes(records: Records, scale: Scale) -> list[str]:
             f"A share of the text is read once. The last column is the embedder of the other tables, which "
             f"reads all of it {PASSES[scale]} times."
         )
-    return lines
+    return lines + error_note(TARGET.cells(scale), records)
 
 
-TARGET = ResultTable(
+TARGET: ResultTable = ResultTable(
     "thesis/amount",
     "The embedders against the amount of text",
-    "The columns say how much of the Wikipedia text a model is trained on. Perplexity is as in "
-    "thesis/embedders, where lower is better, and senses as in thesis/senses, where chance is 0.5.",
+    "The columns say how much of the Wikipedia text a model is trained on. Its steps grow with the text, "
+    "so a gain may come from either. Perplexity is as in thesis/embedders, where lower is better, and senses "
+    "as in thesis/senses, where chance is 0.5.",
     entries,
     notes,
 )

@@ -23,6 +23,7 @@ from wordweft.replication.thesis.experiments import (
     CORPORA,
     EMBEDDERS,
     EMBEDDINGS,
+    SENTENCE_MEAN,
     STRUCTURES,
     UNTRAINED,
     ablation,
@@ -123,15 +124,18 @@ def _steadiest(evidence: _Evidence) -> Finding:
 
 
 def _senses(evidence: _Evidence) -> Finding:
-    leads, lines = [], []
+    leads, lines, scale = [], [], evidence.scale
     for name in EMBEDDERS:
-        (run,) = evidence.runs([cosines(name, evidence.scale)])
-        by_word = list(run.details["ranked_right"].values())
+        cells = [cosines(name, scale), cosines(name, scale, percent=0), cosines(SENTENCE_MEAN, scale)]
+        run, *controls = evidence.runs(cells)
+        by_word, untrained, mean = (list(each.details["ranked_right"].values()) for each in (run, *controls))
         leads.append(welch(by_word, [0.5]))
         lines.append(
             f"{name}: bank has a cosine of {run.metrics['bank1-bank3']:.3f} in one sense and "
             f"{run.metrics['bank1-bank2']:.3f} across two. Over {len(by_word)} words, "
-            f"{fmean(by_word):.0%} of the comparisons are ranked right, {leads[-1]} against chance"
+            f"{fmean(by_word):.0%} of the comparisons are ranked right, {leads[-1]} against chance, "
+            f"{paired(by_word, untrained)} against itself untrained, and {paired(by_word, mean)} against "
+            f"{SENTENCE_MEAN}"
         )
     lines.append("The sentences beyond the thesis's are model-written and model-labelled")
     return resting_on(resolve("wikipedia", evidence.scale), (all_ahead(leads), lines))
@@ -141,7 +145,8 @@ def _training_helps(evidence: _Evidence) -> Finding:
     trained = [evidence.row("emotion", CONTROLLED)]
     leads = {name: lead(trained, evidence.row("emotion", name)) for name in (UNTRAINED, "Word2Vec")}
     lines = [f"Against {name}: {each}" for name, each in leads.items()]
-    finding = all_ahead(leads.values()), [f"{CONTROLLED}, over the five structures", *lines]
+    method = f"{CONTROLLED}, over the five structures. The runs share one trained and one untrained embedder"
+    finding = all_ahead(leads.values()), [method, *lines]
     return resting_on(resolve("wikipedia", evidence.scale), finding)
 
 
@@ -169,7 +174,7 @@ _CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
 # The thesis tries one word, on which one embedder fails, and says only that a gain "may be" the parse's.
 _OUR_CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
     "The embedders tell the senses of a word such as “bank” apart": _senses,
-    "Training an embedder helps on emotion": _training_helps,
+    "On emotion, a trained embedder beats both an untrained one and Word2Vec": _training_helps,
     "The dependency parse is what helps": _parse_helps,
 }
 

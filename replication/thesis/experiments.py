@@ -38,9 +38,10 @@ SENTENCES = (
 WORD_PAIRS = ("bank1-bank2", "bank1-bank3", "school4-universities5", "district4-universities5")
 RAN = "He ran down the street"
 # Controls for the test of senses: a word's vector, then the mean of those within `reach` words of it.
+SENTENCE_MEAN = "Word2Vec and its sentence's mean"
 AVERAGED: dict[str, dict[str, Any]] = {
     "Word2Vec and its neighbours' mean": {"reach": 1},
-    "Word2Vec and its sentence's mean": {"reach": 100},
+    SENTENCE_MEAN: {"reach": 100},
 }
 
 CLASSIFIER_SETTINGS: dict[Scale, dict[str, Any]] = {

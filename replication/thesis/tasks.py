@@ -38,7 +38,7 @@ def train_embedder(cell: Cell) -> Outcome:
         model.fit(texts)
     seconds = time.process_time() - started
     model.set_params(checkpoint=None).save(cell.artifact)
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)  # With no steps, there is none.
 
     return Outcome(
         {

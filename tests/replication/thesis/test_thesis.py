@@ -1,5 +1,6 @@
 """The thesis's cells, and its claims and figures on made-up records. CI runs the tasks at smoke scale."""
 
+from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ from wordweft.models.thesis.cleaning import clean
 from wordweft.replication.discovery import discover
 from wordweft.replication.engine.targets import Figure, ResultTable
 from wordweft.replication.report.scores import published_values
-from wordweft.replication.thesis import charts, experiments, inspections, sense_pairs
+from wordweft.replication.thesis import charts, experiments, inspections, sense_pairs, senses, tasks
 from wordweft.replication.thesis.claims import claims, lead
 from wordweft.replication.thesis.experiments import (
     CORPORA,
@@ -55,6 +56,20 @@ def test_the_control_differs_from_the_trained_embedder_only_in_its_steps(scale):
     untrained, trained = dict.fromkeys(needed for cell in cells for needed in cell.needs)
     assert untrained.describe() == trained.describe() | {"params": {**trained.params, "steps": 0}}
     assert len(set(cells) - set(TARGETS["thesis/table4.1"].cells(scale))) == 15
+
+
+def test_an_untrained_embedder_is_kept_and_a_classifier_reads_it():
+    untrained = replace(experiments.embedder("ARMAConv+ELMo", "smoke", percent=0), model="elmo")  # No parser.
+    metrics = tasks.train_embedder(untrained).metrics
+    assert metrics["steps"] == 0
+    assert metrics["perplexity"] == pytest.approx(metrics["unigram_perplexity"], rel=0.1)
+    reader = replace(classifier("emotion", "Word2Vec", "CNNs", "smoke"), resources=(), needs=(untrained,))
+    assert len(tasks.classify(reader).history["validation_accuracy"]) == 2
+
+
+def test_the_error_of_the_senses_is_over_the_words():
+    record = SimpleNamespace(details={"ranked_right": {"a": 0.2, "b": 0.2, "c": 0.2, "d": 1.0}})
+    assert senses.standard_error(record) == pytest.approx(0.2)  # A deviation of 0.4, over the root of four.
 
 
 def test_an_amount_of_text_is_that_share_of_one_pass():
@@ -136,7 +151,7 @@ def test_training_is_credited_only_for_a_lead_over_both_controls(untrained, stat
     records = grid(
         lambda embedding, structure: {UNTRAINED: untrained, "Word2Vec": static}.get(embedding, 0.8)
     )
-    (claim,) = (each for each in claims(records, "cpu") if each.statement.startswith("Training"))
+    (claim,) = (each for each in claims(records, "cpu") if each.statement.startswith("On emotion"))
     assert claim.evidence[0].endswith(f"“{finding}”")
 
 
