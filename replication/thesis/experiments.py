@@ -69,7 +69,7 @@ _EMBEDDING_COST = {"Word2Vec": 1.0, "GloVe": 0.7}
 # `arma` pays for the parses. The costs at paper scale are those of benchmarks/paper_scale.py.
 _EMBEDDER_SECONDS: dict[Scale, dict[str, float]] = {
     "smoke": {"elmo": 1.3, "arma": 3, "arma-elmo": 1.3},
-    "cpu": {"elmo": 3_000, "arma": 6_000, "arma-elmo": 3_000},
+    "cpu": {"elmo": 3_800, "arma": 7_900, "arma-elmo": 3_800},
     "paper": {"elmo": 525_000, "arma": 370_000, "arma-elmo": 530_000},
 }
 
