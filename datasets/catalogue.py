@@ -406,15 +406,6 @@ _STAND_INS = (
             2_395_165,
         ),
     ),
-    _stand_in(
-        _WIKIPEDIA,
-        "wikipedia-sample",
-        "750,000 of the Wikipedia sentences",
-        File(
-            "wikipedia_sample.txt.gz",
-            "sha256:10cc5d6254734211ed371828644e92fac5c21c1ce430fcabab45a17cceee4924",
-        ),
-    ),
     replace(
         _stand_in(
             _WIKIPEDIA,
@@ -430,6 +421,15 @@ _STAND_INS = (
             ),
         ),
         citation="Wikipedia's contributors",
+    ),
+    _stand_in(
+        _WIKIPEDIA,
+        "wikipedia-sample",
+        "750,000 of the Wikipedia sentences",
+        File(
+            "wikipedia_sample.txt.gz",
+            "sha256:10cc5d6254734211ed371828644e92fac5c21c1ce430fcabab45a17cceee4924",
+        ),
     ),
     _stand_in(
         _WORD2VEC,

@@ -4,7 +4,8 @@ A lead in accuracy can be luck in two ways: in the validation rows, and in the t
 t test for each, and the larger p stands. Tests are two-sided at the 5% level.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -18,13 +19,17 @@ from wordweft.replication.engine.targets import Claim
 from wordweft.replication.thesis.ablation import ROWS
 from wordweft.replication.thesis.charts import WITH_ARMA, WITHOUT_ARMA
 from wordweft.replication.thesis.experiments import (
+    CONTROLLED,
     CORPORA,
     EMBEDDERS,
     EMBEDDINGS,
+    SENTENCE_MEAN,
     STRUCTURES,
+    UNTRAINED,
     ablation,
     classifier,
     cosines,
+    repeats,
 )
 
 Runs = Sequence[Record]
@@ -41,10 +46,14 @@ class _Evidence:
         return required(self._records, cells)
 
     def column(self, corpus: str, structure: str) -> list[Record]:
-        return self.runs([classifier(corpus, embedding, structure, self.scale) for embedding in EMBEDDINGS])
+        return self._grid(corpus, EMBEDDINGS, [structure])
 
     def row(self, corpus: str, embedding: str) -> list[Record]:
-        return self.runs([classifier(corpus, embedding, structure, self.scale) for structure in STRUCTURES])
+        return self._grid(corpus, [embedding], STRUCTURES)
+
+    def _grid(self, corpus: str, embeddings: Iterable[str], structures: Iterable[str]) -> list[Record]:
+        pairs = product(embeddings, structures)
+        return self.runs([cell for pair in pairs for cell in repeats(corpus, *pair, self.scale)])
 
     def title(self, corpus: str) -> str:
         used = classifier(corpus, "Word2Vec", "CNNs", self.scale).corpus
@@ -115,18 +124,30 @@ def _steadiest(evidence: _Evidence) -> Finding:
 
 
 def _senses(evidence: _Evidence) -> Finding:
-    leads, lines = [], []
+    leads, lines, scale = [], [], evidence.scale
     for name in EMBEDDERS:
-        (run,) = evidence.runs([cosines(name, evidence.scale)])
-        by_word = list(run.details["ranked_right"].values())
+        cells = [cosines(name, scale), cosines(name, scale, percent=0), cosines(SENTENCE_MEAN, scale)]
+        run, *controls = evidence.runs(cells)
+        by_word, untrained, mean = (list(each.details["ranked_right"].values()) for each in (run, *controls))
         leads.append(welch(by_word, [0.5]))
         lines.append(
             f"{name}: bank has a cosine of {run.metrics['bank1-bank3']:.3f} in one sense and "
             f"{run.metrics['bank1-bank2']:.3f} across two. Over {len(by_word)} words, "
-            f"{fmean(by_word):.0%} of the comparisons are ranked right, {leads[-1]} against chance"
+            f"{fmean(by_word):.0%} of the comparisons are ranked right, {leads[-1]} against chance, "
+            f"{paired(by_word, untrained)} against itself untrained, and {paired(by_word, mean)} against "
+            f"{SENTENCE_MEAN}"
         )
     lines.append("The sentences beyond the thesis's are model-written and model-labelled")
     return resting_on(resolve("wikipedia", evidence.scale), (all_ahead(leads), lines))
+
+
+def _training_helps(evidence: _Evidence) -> Finding:
+    trained = [evidence.row("emotion", CONTROLLED)]
+    leads = {name: lead(trained, evidence.row("emotion", name)) for name in (UNTRAINED, "Word2Vec")}
+    lines = [f"Against {name}: {each}" for name, each in leads.items()]
+    method = f"{CONTROLLED}, over the five structures. The runs share one trained and one untrained embedder"
+    finding = all_ahead(leads.values()), [method, *lines]
+    return resting_on(resolve("wikipedia", evidence.scale), finding)
 
 
 def _parse_helps(evidence: _Evidence) -> Finding:
@@ -153,6 +174,7 @@ _CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
 # The thesis tries one word, on which one embedder fails, and says only that a gain "may be" the parse's.
 _OUR_CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
     "The embedders tell the senses of a word such as “bank” apart": _senses,
+    "On emotion, a trained embedder beats both an untrained one and Word2Vec": _training_helps,
     "The dependency parse is what helps": _parse_helps,
 }
 

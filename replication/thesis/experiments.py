@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from wordweft.datasets.catalogue import resolve
@@ -14,6 +15,9 @@ CORPORA = {"emotion": "Emotion", "disaster": "Disaster tweets", "imdb": "IMDB ge
 STATIC = {"Word2Vec": "word2vec", "GloVe": "glove"}
 EMBEDDERS = {"ELMo-Like Baseline": "elmo", "ARMAConv": "arma", "ARMAConv+ELMo": "arma-elmo"}
 EMBEDDINGS = (*STATIC, *EMBEDDERS)
+CONTROLLED = "ARMAConv+ELMo"
+UNTRAINED = f"{CONTROLLED}, untrained"
+"""The control, whose layers keep their random weights."""
 STRUCTURES = {
     "CNNs": "cnn",
     "Bi-LSTMs": "bilstm",
@@ -33,6 +37,12 @@ SENTENCES = (
 )
 WORD_PAIRS = ("bank1-bank2", "bank1-bank3", "school4-universities5", "district4-universities5")
 RAN = "He ran down the street"
+# Controls for the test of senses: a word's vector, then the mean of those within `reach` words of it.
+SENTENCE_MEAN = "Word2Vec and its sentence's mean"
+AVERAGED: dict[str, dict[str, Any]] = {
+    "Word2Vec and its neighbours' mean": {"reach": 1},
+    SENTENCE_MEAN: {"reach": 100},
+}
 
 CLASSIFIER_SETTINGS: dict[Scale, dict[str, Any]] = {
     "smoke": {"epochs": 2, "width": 8, "batch_size": 128},
@@ -40,12 +50,13 @@ CLASSIFIER_SETTINGS: dict[Scale, dict[str, Any]] = {
     "paper": {"epochs": 50, "width": 128, "batch_size": 128},
 }
 _LEARNING_RATES = {"cnn": 0.003, "bilstm": 0.003, "cnn-bilstm": 0.001, "arma": 0.01, "arma-bilstm": 0.003}
-# `sentences` is the size of a seeded sample, or None for all. At paper scale the steps make one pass.
+# `sentences` is the size of a seeded sample, or None for all. The steps make `PASSES` passes over them.
 EMBEDDER_SETTINGS: dict[Scale, dict[str, Any]] = {
     "smoke": {"sentences": 40, "steps": 3, "width": 8, "batch_size": 64, "min_count": 2},
-    "cpu": {"sentences": 33_000, "steps": 4_000, "width": 64, "batch_size": 256, "learning_rate": 0.01},
+    "cpu": {"sentences": None, "steps": 54_236, "width": 64, "batch_size": 256, "learning_rate": 0.003},
     "paper": {"sentences": None, "steps": 135_000, "width": 256, "batch_size": 1024, "learning_rate": 0.003},
 }
+PASSES: dict[Scale, int] = {"smoke": 1, "cpu": 2, "paper": 1}
 
 # Raise a recipe when a change to the code alters its results.
 _CLASSIFIER_RECIPE = 1
@@ -58,24 +69,36 @@ _EMBEDDING_COST = {"Word2Vec": 1.0, "GloVe": 0.7}
 # `arma` pays for the parses. The costs at paper scale are those of benchmarks/paper_scale.py.
 _EMBEDDER_SECONDS: dict[Scale, dict[str, float]] = {
     "smoke": {"elmo": 1.3, "arma": 3, "arma-elmo": 1.3},
-    "cpu": {"elmo": 210, "arma": 460, "arma-elmo": 220},
+    "cpu": {"elmo": 3_800, "arma": 7_900, "arma-elmo": 3_800},
     "paper": {"elmo": 525_000, "arma": 370_000, "arma-elmo": 530_000},
 }
 
 
-def embedder(embedding: str, scale: Scale) -> Cell:
-    """Training one of `EMBEDDERS`. All three get the same sentences, in the same batches."""
-    vectors = resolve("word2vec", scale)
+def embedder(embedding: str, scale: Scale, *, percent: int | None = None) -> Cell:
+    """Training one of `EMBEDDERS`. All three get the same sentences, in the same batches.
+
+    With `percent`, it takes only the steps that read so much of the text once. Its vocabulary and held-out
+    sentences are still those of the whole text, so that perplexities can be compared.
+    """
+    vectors, settings = resolve("word2vec", scale), EMBEDDER_SETTINGS[scale]
+    if scale == "smoke" and (embedding, percent) != (CONTROLLED, 0):
+        percent = None  # The entries share four runs.
+    share = 1 if percent is None else percent / 100 / PASSES[scale]
     return Cell(
         "thesis.tasks:train_embedder",
         EMBEDDERS[embedding],
         resolve("wikipedia", scale),
         scale,
-        params={"vectors": vectors, "parser": PIPELINE, **EMBEDDER_SETTINGS[scale]},
+        params={
+            "vectors": vectors,
+            "parser": PIPELINE,
+            **settings,
+            "steps": round(share * settings["steps"]),
+        },
         resources=(vectors,),
         recipe=_EMBEDDER_RECIPE,
         has_artifact=True,
-        seconds=_EMBEDDER_SECONDS[scale][EMBEDDERS[embedding]],
+        seconds=max(share, 0.01) * _EMBEDDER_SECONDS[scale][EMBEDDERS[embedding]],
         requires=PARSER if "arma" in EMBEDDERS[embedding] else (),
     )
 
@@ -84,7 +107,8 @@ def _source(embedding: str, scale: Scale) -> dict[str, Any]:
     """The arguments of a cell that reads this embedding."""
     if embedding in STATIC:
         return {"resources": (resolve(STATIC[embedding], scale),)}
-    return {"needs": (embedder(embedding, scale),)}
+    trained = embedder(CONTROLLED, scale, percent=0) if embedding == UNTRAINED else embedder(embedding, scale)
+    return {"needs": (trained,)}
 
 
 def classifier(
@@ -120,16 +144,18 @@ def _over_seeds(
     return list(dict.fromkeys(cells))
 
 
-def accuracy_grid(corpus: str, metric: str, scale: Scale, split: str = "validation") -> list[Entry]:
-    """Five embeddings by five structures. Word vectors get three seeds, except on IMDB, and embedders one."""
+def repeats(corpus: str, embedding: str, structure: str, scale: Scale) -> list[Cell]:
+    """The runs behind one value of a table: three seeds, except on IMDB."""
+    return _over_seeds(1 if corpus == "imdb" else 3, corpus, embedding, structure, scale)
 
-    def runs(embedding: str, structure: str) -> list[Cell]:
-        seeds = 3 if embedding in STATIC and corpus != "imdb" else 1
-        return _over_seeds(seeds, corpus, embedding, structure, scale)
 
+def accuracy_grid(
+    corpus: str, metric: str, scale: Scale, split: str = "validation", embeddings: Sequence[str] = EMBEDDINGS
+) -> list[Entry]:
+    """The embeddings by the five structures."""
     return [
-        Entry(embedding, structure, runs(embedding, structure), metric, "percent", split)
-        for embedding in EMBEDDINGS
+        Entry(embedding, structure, repeats(corpus, embedding, structure, scale), metric, "percent", split)
+        for embedding in embeddings
         for structure in STRUCTURES
     ]
 
@@ -175,16 +201,16 @@ def embedder_layers(embedding: str, scale: Scale) -> Cell:
     return Cell(task, trained.model, trained.corpus, scale, needs=(trained,), seconds=2)
 
 
-def cosines(embedding: str, scale: Scale) -> Cell:
-    """`embedding` is Word2Vec or one of `EMBEDDERS`."""
+def cosines(embedding: str, scale: Scale, *, percent: int | None = None) -> Cell:
+    """`embedding` is Word2Vec, one of `AVERAGED` or one of `EMBEDDERS`. `percent` is as for `embedder`."""
     texts = json.dumps([SENTENCES, WORD_PAIRS, RAN, sense_pairs.SENTENCES])
-    trained = (embedder(embedding, scale),) if embedding in EMBEDDERS else ()
+    trained = (embedder(embedding, scale, percent=percent),) if embedding in EMBEDDERS else ()
     return Cell(
         "thesis.inspections:cosines",
         EMBEDDERS.get(embedding, "static"),
         resolve("word2vec", scale),
         scale,
-        params={"texts": hashlib.sha256(texts.encode()).hexdigest()[:16]},
+        params={"texts": hashlib.sha256(texts.encode()).hexdigest()[:16]} | AVERAGED.get(embedding, {}),
         needs=trained,
         tensorflow=bool(trained),
         seconds=3,

@@ -84,7 +84,8 @@ def describe_layers(model: Any) -> list[dict[str, Any]]:
 
 def cosines(cell: Cell) -> Outcome:
     """Section 4.2's comparisons, the start of one dynamic vector, and our pairs of senses."""
-    cell.refuse_unused("texts")  # A checksum of the sentences, so that changing one changes the key.
+    # `texts` is a checksum of the sentences, so that changing one changes the key.
+    cell.refuse_unused("texts", *([] if cell.needs else ["reach"]))
     uses = [text for senses in sense_pairs.SENTENCES.values() for texts in senses.values() for text in texts]
     texts = [*experiments.SENTENCES, experiments.RAN, *uses]
     static_width = load_vectors(cell.corpus).width
@@ -111,7 +112,18 @@ def _embed(cell: Cell, texts: list[str]) -> list[Vectors]:
     if cell.needs:
         return load(cell.needs[0].artifact).transform(texts)
     vectors = load_vectors(cell.corpus)
-    return [vectors.lookup(clean(text).split()) for text in texts]
+    static = [vectors.lookup(clean(text).split()) for text in texts]
+    return (
+        [_with_context(rows, cell.params["reach"]) for rows in static] if "reach" in cell.params else static
+    )
+
+
+def _with_context(rows: Vectors, reach: int) -> Vectors:
+    """Each word's vector, then the mean of the other words' within `reach` of it."""
+    places = np.arange(len(rows))
+    distances = np.abs(places[:, None] - places)
+    near = (distances > 0) & (distances <= reach)
+    return np.hstack([rows, near @ rows / near.sum(axis=1, keepdims=True)], dtype=np.float32)
 
 
 def _cosine(first: Vectors, second: Vectors) -> float:

@@ -100,6 +100,135 @@ SENTENCES = {
             "Omega is the last letter of the Greek alphabet.",
         ),
     },
+    "bark": {
+        "dog": ("The dog gave a loud bark at the stranger.", "We heard the bark of a hound in the night."),
+        "tree": (
+            "Beetles live under the bark of old pines.",
+            "The birch has smooth white bark and thin branches.",
+        ),
+    },
+    "bass": {
+        "fish": ("He caught a large bass in the lake.", "The chef grilled sea bass with lemon."),
+        "music": ("She plays bass in a jazz quartet.", "The song opens with drums and a heavy bass line."),
+    },
+    "board": {
+        "directors": ("The board voted to dismiss the chairman.", "She joined the board of a large charity."),
+        "plank": ("He nailed a wooden board over the window.", "Saw each board to the length of the shelf."),
+    },
+    "capital": {
+        "city": (
+            "The government moved the capital to the coast.",
+            "Lima is the capital and largest city of Peru.",
+        ),
+        "money": (
+            "The firm raised capital from private investors.",
+            "Banks must hold enough capital to cover their losses.",
+        ),
+    },
+    "chest": {
+        "body": ("He felt a sharp pain in his chest.", "The doctor listened to her chest as she coughed."),
+        "box": (
+            "The pirates buried a chest full of gold.",
+            "Blankets are kept in an oak chest in the attic.",
+        ),
+    },
+    "club": {
+        "society": (
+            "She became a member of the chess club.",
+            "The club was founded by students and meets weekly.",
+        ),
+        "weapon": (
+            "The giant beat the door down with a club.",
+            "Each warrior carried a heavy club and a shield.",
+        ),
+    },
+    "crane": {
+        "bird": (
+            "A crane waded through the marsh in search of frogs.",
+            "The crane migrates south after its chicks can fly.",
+        ),
+        "machine": (
+            "A crane lifted the steel beams onto the roof.",
+            "The port uses a giant crane to unload ships.",
+        ),
+    },
+    "fan": {
+        "admirer": (
+            "He has been a loyal fan of the team for years.",
+            "A young fan asked the singer for an autograph.",
+        ),
+        "machine": ("An electric fan kept the room cool.", "The ceiling fan turned slowly in the heat."),
+    },
+    "interest": {
+        "money": (
+            "The loan carries interest of five percent.",
+            "They paid interest on the debt every month.",
+        ),
+        "curiosity": (
+            "She showed an early interest in music.",
+            "The children soon lost interest in the story.",
+        ),
+    },
+    "key": {
+        "lock": ("He turned the key and opened the door.", "I left the spare key under the mat."),
+        "music": ("The sonata is written in a minor key.", "The choir sang the last verse in a higher key."),
+    },
+    "nail": {
+        "metal": ("He hammered a nail into the wall.", "A rusty nail stuck out of the fence."),
+        "finger": ("She painted each nail bright red.", "The nail on his thumb had grown too long."),
+    },
+    "organ": {
+        "body": (
+            "The liver is the largest organ in the abdomen.",
+            "Surgeons transplanted the organ within hours.",
+        ),
+        "music": (
+            "She played the organ at the wedding.",
+            "The cathedral has an organ with four thousand pipes.",
+        ),
+    },
+    "pupil": {
+        "student": ("The teacher praised her youngest pupil.", "He was a pupil at the village school."),
+        "eye": (
+            "The pupil widens when the light is dim.",
+            "Light enters the eye through the pupil and the lens.",
+        ),
+    },
+    "race": {
+        "contest": ("She won the race by two seconds.", "Twenty horses started the race on Saturday."),
+        "people": (
+            "The law forbids discrimination by race or religion.",
+            "The census asks about age, sex and race in each household.",
+        ),
+    },
+    "seal": {
+        "animal": ("A seal was resting on the ice.", "The grey seal hunts fish in cold coastal waters."),
+        "stamp": (
+            "The king put his seal on the charter.",
+            "She broke the wax seal and unfolded the document.",
+        ),
+    },
+    "sentence": {
+        "grammar": ("Every sentence needs a verb.", "She read the first sentence of the essay aloud."),
+        "law": ("The judge gave him a sentence of ten years.", "He served his sentence in a federal prison."),
+    },
+    "tank": {
+        "vehicle": ("The tank fired at the enemy lines.", "A soldier drove the tank across the battlefield."),
+        "container": (
+            "The water tank on the roof is leaking.",
+            "We filled the tank with petrol before the trip.",
+        ),
+    },
+    "trunk": {
+        "tree": (
+            "Moss covered the trunk of the fallen oak.",
+            "The tree has a straight trunk and few branches.",
+        ),
+        "car": (
+            "He put the suitcases in the trunk of the car.",
+            "The spare tire is in the trunk under a cover.",
+        ),
+    },
 }
 
 

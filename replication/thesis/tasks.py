@@ -2,11 +2,13 @@
 
 import random
 import time
+import warnings
 from typing import Any
 
 import numpy as np
 
 from wordweft.datasets.corpora import Corpus, Split, load_corpus, sentences
+from wordweft.errors import WordweftWarning
 from wordweft.models.linear import LinearClassifier
 from wordweft.models.thesis.classifier import SentenceClassifier
 from wordweft.models.thesis.embedder import ContextualEmbedder
@@ -30,10 +32,13 @@ def train_embedder(cell: Cell) -> Outcome:
     model = ContextualEmbedder(
         cell.model, parser=parser, checkpoint=checkpoint, random_state=cell.seed, **settings
     )
-    model.fit(texts)
+    with warnings.catch_warnings():
+        # Its remedy is for a user's own texts. Wikipedia has a few sentences that long.
+        warnings.filterwarnings("ignore", ".* of the texts are so long", WordweftWarning)
+        model.fit(texts)
     seconds = time.process_time() - started
     model.set_params(checkpoint=None).save(cell.artifact)
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)  # With no steps, there is none.
 
     return Outcome(
         {

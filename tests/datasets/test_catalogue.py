@@ -28,7 +28,7 @@ def test_an_entry_is_fully_declared(resource):
         ("20NG", "sample", "20NG-textgcn"),
         ("R8A", "sample", "R8A-generated"),
         ("imdb", "sample", "imdb-sample"),
-        ("wikipedia", "sample-sentences", "wikipedia-sample"),
+        ("wikipedia", "sample-sentences", "wikipedia-pages"),
         ("word2vec", "sample-vectors", "word2vec-sample"),
         ("glove", "sample-vectors", "glove-subset"),
         ("wordnet", "sample-synonyms", "wordnet"),

@@ -1,5 +1,7 @@
 """The thesis's cells, and its claims and figures on made-up records. CI runs the tasks at smoke scale."""
 
+from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,9 +11,17 @@ from wordweft.models.thesis.cleaning import clean
 from wordweft.replication.discovery import discover
 from wordweft.replication.engine.targets import Figure, ResultTable
 from wordweft.replication.report.scores import published_values
-from wordweft.replication.thesis import charts, experiments, inspections, sense_pairs
+from wordweft.replication.thesis import charts, experiments, inspections, sense_pairs, senses, tasks
 from wordweft.replication.thesis.claims import claims, lead
-from wordweft.replication.thesis.experiments import CORPORA, EMBEDDERS, EMBEDDINGS, STRUCTURES, classifier
+from wordweft.replication.thesis.experiments import (
+    CORPORA,
+    EMBEDDERS,
+    EMBEDDINGS,
+    STRUCTURES,
+    UNTRAINED,
+    classifier,
+    repeats,
+)
 
 TARGETS = {target.name: target for target in discover(["thesis"])}
 ROWS = 2_000
@@ -24,13 +34,13 @@ def test_every_published_value_has_an_entry_and_every_figure_a_script():
     ours = [(table.name, entry.row, entry.column) for table in tables for entry in table.entries("cpu")]
     assert sorted(ours) == sorted(key for key in published_values() if key[0].startswith("thesis"))
     assert len(ours) == 166
-    assert sum(isinstance(target, Figure) for target in TARGETS.values()) == 13
+    assert sum(isinstance(target, Figure) and "figure" in name for name, target in TARGETS.items()) == 13
 
 
 @pytest.mark.parametrize("scale", ["cpu", "paper"])
-def test_the_six_tables_rest_on_115_full_runs_and_three_equal_embedders(scale):
+def test_the_six_tables_rest_on_175_full_runs_and_three_equal_embedders(scale):
     cells = {cell for number in range(1, 7) for cell in TARGETS[f"thesis/table4.{number}"].cells(scale)}
-    assert len(cells) == 3 * 25 + 2 * 10 * 2  # Two more seeds for ten entries of two corpora.
+    assert len(cells) == (3 + 3 + 1) * 25  # The seeds of emotion, disaster tweets and IMDB.
     assert {cell.params["epochs"] for cell in cells} == {50}
     trained = list({needed for cell in cells for needed in cell.needs})
     assert len(trained) == 3
@@ -40,6 +50,35 @@ def test_the_six_tables_rest_on_115_full_runs_and_three_equal_embedders(scale):
     assert (len(ablation), len(ablation & cells)) == (48, 12)
 
 
+@pytest.mark.parametrize("scale", ["cpu", "paper"])
+def test_the_control_differs_from_the_trained_embedder_only_in_its_steps(scale):
+    cells = TARGETS["thesis/control"].cells(scale)
+    untrained, trained = dict.fromkeys(needed for cell in cells for needed in cell.needs)
+    assert untrained.describe() == trained.describe() | {"params": {**trained.params, "steps": 0}}
+    assert len(set(cells) - set(TARGETS["thesis/table4.1"].cells(scale))) == 15
+
+
+def test_an_untrained_embedder_is_kept_and_a_classifier_reads_it():
+    untrained = replace(experiments.embedder("ARMAConv+ELMo", "smoke", percent=0), model="elmo")  # No parser.
+    metrics = tasks.train_embedder(untrained).metrics
+    assert metrics["steps"] == 0
+    assert metrics["perplexity"] == pytest.approx(metrics["unigram_perplexity"], rel=0.1)
+    reader = replace(classifier("emotion", "Word2Vec", "CNNs", "smoke"), resources=(), needs=(untrained,))
+    assert len(tasks.classify(reader).history["validation_accuracy"]) == 2
+
+
+def test_the_error_of_the_senses_is_over_the_words():
+    record = SimpleNamespace(details={"ranked_right": {"a": 0.2, "b": 0.2, "c": 0.2, "d": 1.0}})
+    assert senses.standard_error(record) == pytest.approx(0.2)  # A deviation of 0.4, over the root of four.
+
+
+def test_an_amount_of_text_is_that_share_of_one_pass():
+    row = [entry for entry in TARGETS["thesis/amount"].entries("cpu") if entry.row == "Perplexity, ARMAConv"]
+    assert [entry.cells[0].params["steps"] for entry in row] == [0, 271, 814, 2_712, 8_135, 54_236]
+    assert {entry.cells[0].params["sentences"] for entry in row} == {None}  # One vocabulary for all.
+    assert row[-1].cells[0] in TARGETS["thesis/embedders"].cells("cpu")
+
+
 def test_smoke_covers_every_structure_embedder_and_kind_of_edge_in_few_runs():
     cells = {cell for target in TARGETS.values() for cell in target.cells("smoke")}
     runs = [cell for cell in cells if cell.task.endswith(":classify")]
@@ -47,6 +86,7 @@ def test_smoke_covers_every_structure_embedder_and_kind_of_edge_in_few_runs():
     assert {needed.model for cell in runs for needed in cell.needs} == set(EMBEDDERS.values())
     assert {cell.params.get("edges") for cell in runs} == {None, *experiments.EDGES.values()}
     assert len(runs) <= 10
+    assert sorted(cell.params["steps"] for cell in cells if cell.has_artifact) == [0, 3, 3, 3]
 
 
 def test_each_sense_sentence_uses_its_word_once():
@@ -63,6 +103,12 @@ def test_senses_are_ranked_right_by_an_oracle_and_at_chance_by_static_vectors():
     assert inspections._senses("bank", lambda word, text: np.ones(2))["ranked_right"] == 0.5
 
 
+def test_the_mean_of_a_words_context_leaves_the_word_out():
+    rows = np.array([[1], [2], [4], [9]], np.float32)
+    assert inspections._with_context(rows, 1).tolist() == [[1, 2], [2, 2.5], [4, 5.5], [9, 4]]
+    np.testing.assert_allclose(inspections._with_context(rows, 100)[:, 1], [5, 14 / 3, 4, 7 / 3])
+
+
 def run(right, last=None):
     metrics = {"best_accuracy": right.mean(), "last_accuracy": right.mean() if last is None else last}
     return SimpleNamespace(
@@ -77,10 +123,10 @@ def run(right, last=None):
 def grid(accuracy, fall=lambda structure: 0.0):
     rng = np.random.default_rng(0)
     records, difficulty = {}, rng.random(ROWS)
-    for corpus, embedding, structure in ((c, e, s) for c in CORPORA for e in EMBEDDINGS for s in STRUCTURES):
+    for corpus, embedding, structure in product(CORPORA, (*EMBEDDINGS, UNTRAINED), STRUCTURES):
         right = difficulty < accuracy(embedding, structure)
-        last = right.mean() - fall(structure) - rng.uniform(0, 0.01)
-        records[classifier(corpus, embedding, structure, "cpu")] = run(right, last)
+        for cell in repeats(corpus, embedding, structure, "cpu"):
+            records[cell] = run(right, right.mean() - fall(structure) - rng.uniform(0, 0.01))
     return records
 
 
@@ -93,9 +139,26 @@ def test_the_claims_follow_the_records(sign, finding):
 
     records = grid(accuracy, lambda structure: 0.1 - 0.05 * sign * (structure == "Bi-LSTMs"))
     judged = claims(records, "cpu")
-    assert [claim.finding for claim in judged] == [finding] * 2 + ["not comparable"] * 2 + ["not run"] * 2
+    assert [claim.finding for claim in judged[:5]] == [finding] * 2 + ["not comparable"] * 2 + ["not run"]
     assert all(claim.evidence[0].endswith(f"“{finding}”") for claim in judged[2:4])  # On the stand-ins.
-    assert [claim.ours for claim in judged] == [False] * 4 + [True] * 2
+    assert [claim.ours for claim in judged] == [False] * 4 + [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("untrained", "static", "finding"), [(0.7, 0.7, "held"), (0.8, 0.7, "unclear"), (0.7, 0.9, "not held")]
+)
+def test_training_is_credited_only_for_a_lead_over_both_controls(untrained, static, finding):
+    records = grid(
+        lambda embedding, structure: {UNTRAINED: untrained, "Word2Vec": static}.get(embedding, 0.8)
+    )
+    (claim,) = (each for each in claims(records, "cpu") if each.statement.startswith("On emotion"))
+    assert claim.evidence[0].endswith(f"“{finding}”")
+
+
+def test_a_claim_needs_every_seed():
+    records = grid(lambda embedding, structure: 0.8)
+    del records[classifier("emotion", "ARMAConv", "CNNs", "cpu", seed=2)]
+    assert claims(records, "cpu")[1].finding == "not run"
 
 
 def test_a_lead_must_outlast_both_the_rows_and_the_runs():
