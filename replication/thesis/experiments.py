@@ -103,12 +103,18 @@ def embedder(embedding: str, scale: Scale, *, percent: int | None = None) -> Cel
     )
 
 
+def _embedder_of(embedding: str, scale: Scale, percent: int | None = None) -> Cell:
+    """The cell behind one of `EMBEDDERS`, or behind `UNTRAINED`."""
+    if embedding == UNTRAINED:
+        embedding, percent = CONTROLLED, 0
+    return embedder(embedding, scale, percent=percent)
+
+
 def _source(embedding: str, scale: Scale) -> dict[str, Any]:
     """The arguments of a cell that reads this embedding."""
     if embedding in STATIC:
         return {"resources": (resolve(STATIC[embedding], scale),)}
-    trained = embedder(CONTROLLED, scale, percent=0) if embedding == UNTRAINED else embedder(embedding, scale)
-    return {"needs": (trained,)}
+    return {"needs": (_embedder_of(embedding, scale),)}
 
 
 def classifier(
@@ -202,12 +208,13 @@ def embedder_layers(embedding: str, scale: Scale) -> Cell:
 
 
 def cosines(embedding: str, scale: Scale, *, percent: int | None = None) -> Cell:
-    """`embedding` is Word2Vec, one of `AVERAGED` or one of `EMBEDDERS`. `percent` is as for `embedder`."""
+    """`embedding` is Word2Vec, one of `AVERAGED` or an embedder. `percent` is as for `embedder`."""
     texts = json.dumps([SENTENCES, WORD_PAIRS, RAN, sense_pairs.SENTENCES])
-    trained = (embedder(embedding, scale, percent=percent),) if embedding in EMBEDDERS else ()
+    static = embedding in ("Word2Vec", *AVERAGED)
+    trained = () if static else (_embedder_of(embedding, scale, percent),)
     return Cell(
         "thesis.inspections:cosines",
-        EMBEDDERS.get(embedding, "static"),
+        trained[0].model if trained else "static",
         resolve("word2vec", scale),
         scale,
         params={"texts": hashlib.sha256(texts.encode()).hexdigest()[:16]} | AVERAGED.get(embedding, {}),

@@ -155,6 +155,12 @@ def test_training_is_credited_only_for_a_lead_over_both_controls(untrained, stat
     assert claim.evidence[0].endswith(f"“{finding}”")
 
 
+@pytest.mark.parametrize("embedding", [*EMBEDDERS, UNTRAINED])
+def test_the_cosines_and_the_classifiers_of_an_embedding_read_one_embedder(embedding):
+    (embedder,) = classifier("emotion", embedding, "CNNs", "cpu").needs
+    assert experiments.cosines(embedding, "cpu").needs == (embedder,)
+
+
 def test_a_claim_needs_every_seed():
     records = grid(lambda embedding, structure: 0.8)
     del records[classifier("emotion", "ARMAConv", "CNNs", "cpu", seed=2)]
