@@ -118,7 +118,7 @@ def _inconclusive(records: Records) -> list[Cell]:
     return [
         cell
         for cell in unsteady(records)
-        if _repeat(cell) != cell or records[cell].hardware["processor"] != worker.processor()
+        if cell.needs or _repeat(cell) != cell or records[cell].hardware["processor"] != worker.processor()
     ]
 
 

@@ -50,6 +50,9 @@ def other_conditions(record: Record, new: Record) -> list[str]:
         found.append("a GPU, whose sums vary from run to run")
     if (ours := new.hardware["processor"]) != (theirs := record.hardware["processor"]):
         found.append(f"{ours} in place of {theirs}")
+    # Weights that are gone from the cache are trained again under their old record, wherever the run is.
+    if record.cell["needs"]:
+        found.append("an embedder trained anew, where the record may have read one from another processor")
     # A release of wordweft that alters a result must raise its recipe, so its version excuses nothing.
     found += [
         f"{library} {ours} in place of {theirs}"
@@ -62,6 +65,7 @@ def other_conditions(record: Record, new: Record) -> list[str]:
 def unsteady(records: Records) -> list[Cell]:
     """The cells whose other seeds vary so much that a slightly different run could miss the tolerance.
 
+    A cell that reads an embedder counts too if it has too few seeds to tell, since long training drifts.
     A cell's own value has no say, so editing a record cannot get it excused.
     """
     families = defaultdict(list)
@@ -76,7 +80,7 @@ def unsteady(records: Records) -> list[Cell]:
         cell
         for cells in families.values()
         for cell in cells
-        if len(cells) > 2 and varies([records[other] for other in cells if other != cell])
+        if (varies([records[other] for other in cells if other != cell]) if len(cells) > 2 else cell.needs)
     ]
 
 

@@ -130,9 +130,24 @@ def test_an_artifact_in_the_cache_is_neither_trusted_nor_touched(fakes, record, 
     embedder = fakes.cell("embedder", has_artifact=True)
     check = record(fakes.cell("user", needs=(embedder,)))
     (embedder.artifact / "weights").write_text("planted")
-    assert check()
+    assert check(rows="user")
     assert (embedder.artifact / "weights").read_text() == "planted"
     assert sorted(path.name for path in (tmp_path / "cache").iterdir()) == ["artifacts", "data"]
+
+
+def test_a_cell_that_reads_an_embedder_gets_the_tolerance_on_its_own_processor(fakes, record, store, capsys):
+    embedder = fakes.cell("embedder", has_artifact=True)
+    steady = [fakes.cell("steady", seed=n, needs=(embedder,), params={"accuracy": 0.7}) for n in range(3)]
+    single = fakes.cell("single", needs=(embedder,), params={"accuracy": 0.7})
+    check = record(*steady, single)
+    edit(store, steady[0], metrics={"accuracy": 0.705})
+    edit(store, single, metrics={"accuracy": 0.75})
+    capsys.readouterr()
+    assert check()
+    out = capsys.readouterr().out
+    assert "3 equal, 1 within tolerance, 0 different" in out and "Not checked: 1 too unsteady" in out
+    assert "one from another processor (3 cells)" in out
+    assert not check(rows="single")
 
 
 def test_damaged_records_and_cells_that_raise_fail(fakes, record, store, capsys):
@@ -215,9 +230,10 @@ def test_a_slower_machine_starts_only_what_it_can_finish(fakes):
 
 def test_a_sample_starts_with_every_model_of_both_papers_and_follows_its_seed():
     seconds = {cell: cell.seconds for target in discovery.discover() for cell in target.cells("cpu")}
-    kinds = {(cell.task, cell.model) for cell in seconds if not cell.needs and cell.seconds <= 150}
+    kinds = {(cell.task, cell.model) for cell in seconds if sampling.with_needs_seconds(cell, seconds) <= 150}
     order = sampling.spread(seconds, 600, seed=1)
-    assert {(cell.task, cell.model) for cell in order[: len(kinds)]} == kinds
+    first_round = order[: len(kinds) + 3]  # The three embedders' cosines each bring their embedder.
+    assert {(cell.task, cell.model) for cell in first_round} == kinds
     assert {("thesis.tasks:classify", "arma-bilstm"), ("induct.tasks:classify", "textgcn")} <= kinds
     assert set(order) == set(seconds)
     assert order == sampling.spread(seconds, 600, seed=1) != sampling.spread(seconds, 600, seed=2)
