@@ -6,7 +6,7 @@ from wordweft.replication.engine.targets import Entry, ResultTable, main
 from wordweft.replication.thesis.experiments import EMBEDDERS, PASSES, cosines, embedder
 from wordweft.replication.thesis.senses import error_note
 
-AMOUNTS = {"None": 0, "1%": 1, "3%": 3, "10%": 10, "30%": 30, "All": None}
+AMOUNTS = {"0%": 0, "1%": 1, "3%": 3, "10%": 10, "30%": 30, "All": None}
 
 
 def perplexity(name: str, amount: str, scale: Scale) -> Entry:

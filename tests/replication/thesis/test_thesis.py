@@ -1,5 +1,6 @@
 """The thesis's cells, and its claims and figures on made-up records. CI runs the tasks at smoke scale."""
 
+import re
 from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
@@ -153,6 +154,21 @@ def test_training_is_credited_only_for_a_lead_over_both_controls(untrained, stat
     )
     (claim,) = (each for each in claims(records, "cpu") if each.statement.startswith("On emotion"))
     assert claim.evidence[0].endswith(f"“{finding}”")
+
+
+def test_the_senses_are_set_against_chance_and_against_each_control():
+    def ranked(*shares):
+        metrics = {"bank1-bank2": 0.8, "bank1-bank3": 0.9}
+        return SimpleNamespace(metrics=metrics, details={"ranked_right": dict(enumerate(shares))})
+
+    records = {experiments.cosines(experiments.SENTENCE_MEAN, "cpu"): ranked(0.9, 0.8, 1.0)}
+    for name in EMBEDDERS:
+        records[experiments.cosines(name, "cpu")] = ranked(0.69, 0.7, 0.71)
+        records[experiments.cosines(name, "cpu", percent=0)] = ranked(0.6, 0.65, 0.7)
+    finding, line, *_ = claims(records, "cpu")[4].evidence
+    assert finding.endswith("“held”")
+    leads = re.findall(r"(\S+) points \(.*?\) against (\w+)", line)
+    assert leads == [("+20.0", "chance"), ("+5.0", "itself"), ("-20.0", "Word2Vec")]
 
 
 @pytest.mark.parametrize("embedding", [*EMBEDDERS, UNTRAINED])
