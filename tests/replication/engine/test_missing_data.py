@@ -133,9 +133,9 @@ def test_with_no_data_and_no_pipeline_the_command_succeeds_and_renders_not_run(
     command = ["replicate", "thesis/table4.3", "--scale", "cpu", "--results", str(store.folder)]
     assert run(command) == 2
     assert run([*command, "--skip-missing"]) == 0
-    ending = capsys.readouterr().err.partition("Not run for want of data: 48 cells")[2]
-    # Two structures by nine runs, three more by the two embedders that parse, and those two.
-    assert "- the spaCy pipeline, for 26 cells" in ending and "- disaster, for 45 cells" in ending
+    ending = capsys.readouterr().err.partition("Not run for want of data: 78 cells")[2]
+    # Two structures by 15 runs, three more by the six runs on embedders that parse, and those two embedders.
+    assert "- the spaCy pipeline, for 50 cells" in ending and "- disaster, for 75 cells" in ending
     listed = {line[2:].partition(",")[0] for line in ending.splitlines() if line.startswith("- ")}
     assert listed == {"the spaCy pipeline", "disaster", "word2vec-sample", "glove-100", "wikipedia-pages"}
     assert "AA/wiki_00" in ending
