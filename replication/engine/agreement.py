@@ -85,7 +85,8 @@ def unsteady(records: Records) -> list[Cell]:
 
 
 def compare(record: Record, new: Record, shown: Mapping[str, Unit], exact: bool) -> list[Comparison]:
-    """A comparison for each accuracy and each metric that a table shows, and for whatever else differs."""
+    """A comparison for each accuracy, perplexity or metric of a table, and for whatever else differs."""
+    shown = {"perplexity": "length", **shown}  # An embedder may be run only for the cells that read it.
     units = {
         name: shown.get(name, "accuracy") for name in record.metrics if name in shown or "accuracy" in name
     }

@@ -120,6 +120,12 @@ def test_exact_agreement_covers_all_that_a_report_reads(fields, tolerated):
     assert agrees(record, replace(record, **fields), False, {"words": "count"}) == tolerated
 
 
+def test_an_embedders_perplexity_is_compared_although_no_chosen_table_shows_it():
+    record = made({"perplexity": 300.0})
+    assert agrees(record, made({"perplexity": 305.0}), exact=False)
+    assert not agrees(record, made({"perplexity": 310.0}), exact=False)
+
+
 def test_a_cell_with_only_details_is_compared_by_them():
     record = made({}, details={"counts": [3, 0.123456]})
     assert agrees(record, made({}, details={"counts": [3, 0.123457]}), exact=False)
