@@ -25,7 +25,9 @@ _TOLERANCES: dict[Unit, dict[str, float]] = {
     "count": {"abs_tol": 0},
 }
 TOLERANCE = "an accuracy may differ by 2 points, a count not at all, and any other value by 0.02 or 2%"
-_STEADY = ACCURACY_TOLERANCE / 3  # The largest deviation between seeds at which the tolerance is a fair test.
+# The largest deviation between seeds at which the tolerance is a fair test. It is then three deviations of
+# the difference between two runs, which varies √2 times as much as one run does.
+_STEADY = ACCURACY_TOLERANCE / (3 * math.sqrt(2))
 _ROUNDING = 1e-9
 
 Result = Literal["equal", "within tolerance", "DIFFERS"]

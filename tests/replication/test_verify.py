@@ -206,6 +206,7 @@ def test_editing_a_record_does_not_get_it_excused_as_unsteady(fakes):
 
     assert unsteady(0.9, 0.901, 0.902) == []
     assert unsteady(0.8, 0.85, 0.9) == [0, 1, 2]
+    assert 2 in unsteady(0.883, 0.892, 0.8815)  # Two such runs differ with a deviation of 0.9 points.
     assert 2 not in unsteady(0.9, 0.901, 0.952)
 
 
