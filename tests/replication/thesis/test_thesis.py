@@ -140,7 +140,8 @@ def test_the_claims_follow_the_records(sign, finding):
 
     records = grid(accuracy, lambda structure: 0.1 - 0.05 * sign * (structure == "Bi-LSTMs"))
     judged = claims(records, "cpu")
-    assert [claim.finding for claim in judged[:5]] == [finding] * 2 + ["not comparable"] * 2 + ["not run"]
+    ours = ["not run", "not comparable", "not run"]  # Of our three, only the control has records here.
+    assert [claim.finding for claim in judged] == [finding] * 2 + ["not comparable"] * 2 + ours
     assert all(claim.evidence[0].endswith(f"“{finding}”") for claim in judged[2:4])  # On the stand-ins.
     assert [claim.ours for claim in judged] == [False] * 4 + [True] * 3
 
