@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,58 +23,34 @@ from wordweft.datasets.download import locate
 from wordweft.errors import UserError
 from wordweft.files import atomic_file, cache_folder
 
-if TYPE_CHECKING:
-    from gensim.models import KeyedVectors
-
 Related = Callable[[str], list[str]]
 
 _RECIPE = 1  # Raise it when a change alters the texts, together with the recipe of the cells that use them.
+_SEED = 0
 _NEIGHBOURS = 10
 # Vector files list the commonest words first. The rest of Google News is mostly phrases and misspellings.
 _CANDIDATES = 100_000
 _QUERIES_AT_ONCE = 256
 
 
-@runtime_checkable
-class Vectors(Protocol):
-    """What `load_vectors` gives."""
-
-    matrix: NDArray[np.float32]
-
-    @property
-    def words(self) -> list[str]: ...
-
-
-def enlarged(
-    split: Split,
-    times: int,
-    keyed_vectors: "Vectors | KeyedVectors",
-    synonyms: str = "wordnet",
-    seed: int = 0,
-) -> Split:
+def enlarged(split: Split, times: int, words: list[str], matrix: NDArray[np.float32], synonyms: str) -> Split:
     """The split followed by `times - 1` augmented copies, so that each size is a prefix of the next.
 
-    The vectors are those of `load_vectors`, or gensim's. `synonyms` is a catalogue name: `wordnet`, or
+    `matrix` has a vector for each of `words`. `synonyms` is a catalogue name: `wordnet`, or
     `sample-synonyms`. Copies are kept in the cache.
     """
     if times < 1:
         raise UserError(f"A test set cannot be enlarged {times} times. Use 1 or more.")
     thesaurus = entry(synonyms, "synonyms")
-    if isinstance(keyed_vectors, Vectors):
-        words, matrix = keyed_vectors.words, keyed_vectors.matrix
-    else:
-        words, matrix = keyed_vectors.index_to_key, keyed_vectors.vectors
-    candidates = _candidates(words)
-    identity = [_RECIPE, seed, split.texts, thesaurus.checksums, len(words), list(candidates)]
+    identity = [_RECIPE, _SEED, split.texts, thesaurus.checksums, len(words), list(_candidates(words))]
     key = hashlib.sha256(json.dumps(identity).encode() + matrix[:_CANDIDATES].tobytes())
     path = cache_folder() / "augmented" / f"v2-{key.hexdigest()[:32]}.json"
 
     copies = _cached(path)
     if len(copies) < times - 1:
-        seeds = [f"{seed}/{copy}" for copy in range(len(copies), times - 1)]
+        seeds = [f"{_SEED}/{copy}" for copy in range(len(copies), times - 1)]
         with _thesaurus(synonyms) as related:
-            rows = {word: row for row, word in enumerate(words)}
-            copies += _augment(split.texts, seeds, matrix, rows, candidates, related)
+            copies += _augment(split.texts, seeds, words, matrix, related)
         with suppress(OSError), atomic_file(path) as partial:  # A read-only cache only costs time.
             partial.write_text(json.dumps({"sha256": _checksum(copies), "copies": copies}), "ascii")
     return Split(
@@ -96,14 +72,10 @@ def _cached(path: Path) -> list[list[str]]:
 
 
 def _augment(
-    texts: list[str],
-    seeds: list[str],
-    matrix: NDArray[np.float32],
-    rows: dict[str, int],
-    candidates: dict[str, int],
-    synonyms: Related,
+    texts: list[str], seeds: list[str], vocabulary: list[str], matrix: NDArray[np.float32], synonyms: Related
 ) -> list[list[str]]:
     """One augmented copy of the texts for each seed."""
+    rows = {word: row for row, word in enumerate(vocabulary)}
     copies = [[text.split() for text in texts] for _ in seeds]
     insertions = []
     for seed, copy in zip(seeds, copies, strict=True):
@@ -112,7 +84,8 @@ def _augment(
             if (place := _edit(words, generator, rows.__contains__, synonyms)) is not None:
                 insertions.append((words, place, generator))
     # Insertions wait until here, because one search for all of them is far faster than one each.
-    neighbours = _neighbours({words[place] for words, place, _ in insertions}, matrix, rows, candidates)
+    asked = {words[place] for words, place, _ in insertions}
+    neighbours = _neighbours(asked, matrix, rows, _candidates(vocabulary))
     for words, place, generator in insertions:
         if near := neighbours[words[place]]:
             words.insert(place + 1, generator.choice(near))

@@ -102,8 +102,8 @@ def _splits(corpus_name: str, params: dict[str, Any]) -> tuple[Split, Split]:
     test = corpus.test
     assert test is not None
     if params.keys() >= {"test_size", "neighbours", "synonyms"}:
-        neighbours = load_vectors(params.pop("neighbours"), strict=True)
-        test = enlarged(test, params.pop("test_size"), neighbours, params.pop("synonyms"))
+        near = load_vectors(params.pop("neighbours"), strict=True)
+        test = enlarged(test, params.pop("test_size"), near.words, near.matrix, params.pop("synonyms"))
     elif "test_size" in params:
         test = augmented_test(corpus, params.pop("test_size"))
     return train, test
