@@ -6,7 +6,7 @@ Checksums are part of the keys of run records. Changing one makes every cell tha
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from wordweft.datasets.page_checksums import PAGE_CHECKSUMS
 from wordweft.datasets.subsets import Subset
@@ -95,12 +95,8 @@ def _converted_bytes(words: int, width: int) -> int:
     return words * (4 * width + 40)  # The vector, and the word with its place in the index.
 
 
-def _stand_in(
-    original: Resource, name: str, title: str, *files: File, identity: tuple[str, ...] = ()
-) -> Resource:
-    return replace(
-        original, name=name, title=title, files=files, identity=identity, stands_in_for=original.name
-    )
+def _stand_in(original: Resource, name: str, title: str, *files: File, **changes: Any) -> Resource:
+    return replace(original, name=name, title=title, files=files, stands_in_for=original.name, **changes)
 
 
 def _sample(name: str, title: str, kind: Kind, *paths: str) -> Resource:
@@ -406,19 +402,17 @@ _STAND_INS = (
             2_395_165,
         ),
     ),
-    replace(
-        _stand_in(
-            _WIKIPEDIA,
-            "wikipedia-pages",
-            "2,930 Wikipedia articles, split into sentences by wordweft",
-            *(
-                _github(_PAGES, f"wikipedia_pages/wiki_{number:02}", f"sha256:{checksum}", 1_028_000)
-                for number, checksum in enumerate(PAGE_CHECKSUMS)
-            ),
-            identity=(
-                f"sha256:{hashlib.sha256(''.join(PAGE_CHECKSUMS).encode()).hexdigest()}",
-                f"splitting:{_SENTENCE_SPLITTING}",
-            ),
+    _stand_in(
+        _WIKIPEDIA,
+        "wikipedia-pages",
+        "2,930 Wikipedia articles, split into sentences by wordweft",
+        *(
+            _github(_PAGES, f"wikipedia_pages/wiki_{number:02}", f"sha256:{checksum}", 1_028_000)
+            for number, checksum in enumerate(PAGE_CHECKSUMS)
+        ),
+        identity=(
+            f"sha256:{hashlib.sha256(''.join(PAGE_CHECKSUMS).encode()).hexdigest()}",
+            f"splitting:{_SENTENCE_SPLITTING}",
         ),
         citation="Wikipedia's contributors",
     ),
@@ -443,14 +437,12 @@ _STAND_INS = (
         ),
         identity=(_WORD2VEC_SAMPLE_AS_BINARY,),
     ),
-    replace(
-        _stand_in(
-            _GLOVE,
-            "glove-subset",
-            "78,697 words of GloVe 6B, 100 wide",
-            replace(_GLOVE_100, equivalents=(File("glove_6B_100d_subset.bin.gz", _GLOVE_SUBSET_AS_BINARY),)),
-            identity=(_GLOVE_SUBSET_AS_BINARY,),
-        ),
+    _stand_in(
+        _GLOVE,
+        "glove-subset",
+        "78,697 words of GloVe 6B, 100 wide",
+        replace(_GLOVE_100, equivalents=(File("glove_6B_100d_subset.bin.gz", _GLOVE_SUBSET_AS_BINARY),)),
+        identity=(_GLOVE_SUBSET_AS_BINARY,),
         subset=Subset(
             Path(__file__).with_name("glove_subset_words.txt.gz"),
             "46d54eb0bfcbdf2d0b9eed9fc905d82edc715b39f48757ebdb1b574f3b2298ab",

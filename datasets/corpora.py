@@ -79,16 +79,15 @@ def sentences(name: str) -> Iterator[str]:
     if name == "sample-sentences":
         (texts,) = _columns(paths[0], "text")
         return chain.from_iterable(re.split(r"(?<=[.?!]) +", text) for text in texts)
-    lines = (line for path in paths for _, line in _lines(path))
     if name == "wikipedia-pages":
-        return page_sentences(lines)
-    return _counted(lines, paths[0]) if name == "wikipedia" else lines
+        return page_sentences(line for path in paths for _, line in _lines(path))
+    return _wikipedia(paths[0])
 
 
-def _counted(lines: Iterator[str], path: Path) -> Iterator[str]:
+def _wikipedia(path: Path) -> Iterator[str]:
     """Kaggle publishes no checksum, and the start of a sorted file would pass for all of it."""
     count = 0
-    for line in lines:
+    for _, line in _lines(path):
         count += 1
         yield line
     if count < _WIKIPEDIA_SENTENCES:

@@ -10,7 +10,6 @@ from urllib.parse import quote
 from filelock import FileLock
 
 from wordweft.datasets.catalogue import SAMPLE_FOLDER, File, Resource, entry, stand_ins
-from wordweft.datasets.integrity import fingerprint as fingerprint
 from wordweft.datasets.integrity import intact, verified
 from wordweft.errors import UserError, warn
 from wordweft.files import cache_folder

@@ -19,11 +19,8 @@ def fingerprint(path: Path) -> str:
 
 def intact(path: Path, accepted: Sequence[str]) -> bool:
     """Whether the file has one of these checksums, if any is given."""
-    by_algorithm: dict[str, set[str]] = {}
-    for checksum in accepted:
-        algorithm, _, expected = checksum.partition(":")
-        by_algorithm.setdefault(algorithm, set()).add(expected)
-    return not accepted or any(_digest(path, name) in expected for name, expected in by_algorithm.items())
+    algorithms = dict.fromkeys(checksum.partition(":")[0] for checksum in accepted)
+    return not accepted or any(f"{name}:{_digest(path, name)}" in accepted for name in algorithms)
 
 
 def verified(path: Path, accepted: Sequence[str]) -> bool:
