@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class UserError(ValueError):
@@ -21,8 +22,6 @@ def warn(message: str) -> None:
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> UserError:
     """The error for a name that is not one of `valid`, listing those that are."""
-    from difflib import get_close_matches
-
     names = list(valid)
     close = get_close_matches(name, names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""

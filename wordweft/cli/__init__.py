@@ -92,8 +92,6 @@ def _invoke(arguments: Sequence[str]) -> int:
             command.invoke(context)
     except typer.Exit as request:
         return request.exit_code
-    except typer.Abort:
-        raise KeyboardInterrupt from None
     except Exception as error:
         # Typer does not export the class of its usage errors.
         if not hasattr(error, "format_message"):

@@ -9,12 +9,15 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
+from wordweft import machine
 from wordweft.cli import options
 from wordweft.datasets.catalogue import CATALOGUE
+from wordweft.datasets.download import data_folder, is_local, locate, offline
 from wordweft.errors import UserError
 from wordweft.files import cache_folder
 from wordweft.models import backend as seam
 from wordweft.models.backend.devices import Device, backend_name, nvidia_smi, start_backend
+from wordweft.models.parsing.parser import find_parser
 
 _LIBRARIES = ("wordweft", "tensorflow", "keras", "spektral", "numpy", "scikit-learn", "spacy", "nltk")
 _EXTRAS = {"torch": "--backend torch", "ray": "--executor ray"}
@@ -99,8 +102,6 @@ def _why_no_gpu(driver: str) -> str:
 
 
 def _devices() -> Iterator[Finding]:
-    from wordweft import machine
-
     yield Finding("ok", "CPU", f"cores: {machine.cores()}, memory: {machine.total_memory() / 2**30:.0f} GiB")
     try:
         device = start_backend("auto")
@@ -116,8 +117,6 @@ def _devices() -> Iterator[Finding]:
 
 
 def _data() -> Iterator[Finding]:
-    from wordweft.datasets.download import data_folder, is_local, locate, offline
-
     cache = cache_folder().absolute()
     nearest = next(folder for folder in (cache, *cache.parents) if folder.exists())
     if nearest.is_dir() and os.access(nearest, os.W_OK):
@@ -147,8 +146,6 @@ def _data() -> Iterator[Finding]:
 
 
 def _pipeline() -> Iterator[Finding]:
-    from wordweft.models.parsing.parser import find_parser
-
     try:
         parser = find_parser()
     except UserError as error:
@@ -170,15 +167,13 @@ def _device_checks(device: Device) -> Mapping[str, Any]:
 
 
 def _models(device: Device) -> Iterator[Finding]:
-    import numpy as np
-
     reference, tried = _device_checks("cpu"), _device_checks(device)
     for name, expected in reference.items():
         if isinstance(expected, str):
             yield Finding("missing" if "spaCy pipeline" in expected else "FAILED", name, expected)
         elif isinstance(tried[name], str):
             yield Finding("FAILED", name, f"Use --device cpu. On the {device.upper()}: {tried[name]}")
-        elif (difference := np.abs(tried[name] - expected).max()) <= _TOLERANCE:
+        elif (difference := abs(tried[name] - expected).max()) <= _TOLERANCE:
             yield Finding("ok", name, f"largest difference {difference:.1e}")
         else:
             yield Finding("FAILED", name, f"The outputs differ by {difference:.2g}. Use --device cpu.")

@@ -3,15 +3,18 @@
 import shutil
 import subprocess
 import sys
+from importlib import invalidate_caches
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from wordweft.datasets.catalogue import CATALOGUE, SAMPLE_FOLDER
+from wordweft.datasets.download import announce, is_local, locate, offline, readable_size
 from wordweft.display import aligned
 from wordweft.errors import UserError, unknown_name
 from wordweft.files import atomic_file, sha256
+from wordweft.models.parsing import parser as parsing
 
 PARSER = "parser"
 _PIPELINE_VERSION = "3.8.0"
@@ -38,8 +41,6 @@ def fetch(
     if not wanted:
         raise UserError("Name what to fetch, or give --all. `wordweft fetch --list` shows the names.")
 
-    from wordweft.datasets.download import announce
-
     announce(name for name in wanted if name != PARSER)
     failures = {}
     for name in dict.fromkeys(wanted):
@@ -62,8 +63,6 @@ def _known(name: str) -> str:
 
 
 def _listing() -> str:
-    from wordweft.datasets.download import is_local, readable_size
-
     rows = []
     for name, resource in CATALOGUE.items():
         state = "here" if is_local(name) else "download"
@@ -75,8 +74,6 @@ def _listing() -> str:
 
 
 def _files(name: str, out: Path | None) -> list[Path]:
-    from wordweft.datasets.download import locate
-
     paths = {
         file.form_at(path).path: path for file, path in zip(CATALOGUE[name].files, locate(name), strict=True)
     }
@@ -97,29 +94,22 @@ def _files(name: str, out: Path | None) -> list[Path]:
 
 
 def _installed_pipeline() -> Path | None:
-    from wordweft.models.parsing.parser import find_parser
-
     try:
-        return find_parser().folder
+        return parsing.find_parser().folder
     except UserError:
         return None
 
 
 def _pipeline() -> Path:
-    from importlib import invalidate_caches
-
-    from wordweft.datasets.download import offline
-    from wordweft.models.parsing.parser import DEFAULT_PIPELINE, find_parser
-
     if folder := _installed_pipeline():
         return folder
     remedy = (
-        f"Where there is a network, run `python -m spacy download {DEFAULT_PIPELINE}`; "
+        f"Where there is a network, run `python -m spacy download {parsing.DEFAULT_PIPELINE}`; "
         "or set WORDWEFT_PARSER to the folder of a pipeline."
     )
     if offline():
         raise UserError(f"The spaCy pipeline is missing, and WORDWEFT_OFFLINE forbids a download.\n{remedy}")
-    pipeline = f"{DEFAULT_PIPELINE}-{_PIPELINE_VERSION}"
+    pipeline = f"{parsing.DEFAULT_PIPELINE}-{_PIPELINE_VERSION}"
     print(f"Installing the spaCy pipeline {pipeline}.", file=sys.stderr, flush=True)
     command = [sys.executable, "-m", "spacy", "download", "--direct", pipeline]
     installer = subprocess.run(command, capture_output=True, text=True, errors="replace")
@@ -127,4 +117,4 @@ def _pipeline() -> Path:
         cause = installer.stderr.strip().rpartition("\n")[2][:200]
         raise UserError(f"The spaCy pipeline could not be installed ({cause}).\n{remedy}")
     invalidate_caches()
-    return find_parser().folder
+    return parsing.find_parser().folder
