@@ -9,7 +9,7 @@ from tickets import INPUTS, LABELS, ROWS, TEXTS, as_csv, saved
 from wordweft import LinearClassifier, WeftClassifier, __version__, load
 from wordweft.cli.options import model_settings
 from wordweft.files import sha256
-from wordweft.workflows.provenance import read_provenance
+from wordweft.workflows.provenance import expected_by
 
 CLEAN = INPUTS / "clean.csv"
 LINEAR = ("--model", "linear")
@@ -131,8 +131,9 @@ def test_ctrl_c_leaves_the_earlier_model(wordweft, ticket_model, tmp_path, monke
 def test_the_stored_record_of_the_training_file_still_opens(wordweft):
     result = wordweft("evaluate", INPUTS.parent / "models" / "from-file", CLEAN, "--json")
     assert (json.loads(result.out)["accuracy"], json.loads(result.out)["training_overlap"]) == (1, 18)
-    second = read_provenance(INPUTS.parent / "models" / "from-file-2")
-    assert second == read_provenance(INPUTS.parent / "models" / "from-file") == ("Message", "Category")
+    second = expected_by(INPUTS.parent / "models" / "from-file-2")
+    assert second == expected_by(INPUTS.parent / "models" / "from-file")
+    assert (second.text_column, second.label_column) == ("Message", "Category")
 
 
 INTERRUPTED_WHILE_LOADING = """

@@ -21,7 +21,7 @@ from wordweft.models.backend.devices import Device
 from wordweft.progress import progress
 from wordweft.workflows.choices import open_saved
 from wordweft.workflows.destinations import check_output_file
-from wordweft.workflows.provenance import read_provenance
+from wordweft.workflows.provenance import expected_by
 
 FORMAT_VERSION = 1
 
@@ -52,7 +52,7 @@ def embed(
     if writer is None:
         raise UserError(f"Cannot write vectors to {out.name}. End --out with .npz or .jsonl.")
     embedder = open_saved(model, device, embedder=True)
-    expected = Expected(text_column=read_provenance(Path(model)).text_column)
+    expected = Expected(text_column=expected_by(model).text_column)
     with stream_rows(file, reading, expected) as source, atomic_file(out) as partial:
         return writer(partial, _embedded(embedder, source))
 

@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from wordweft.datasets.tables import Expected, ReadOptions, read_labelled
+from wordweft.datasets.tables import ReadOptions, read_labelled
 from wordweft.datasets.tables.options import Location
 from wordweft.datasets.tables.reading import BATCH_ROWS
 from wordweft.datasets.tables.table import counted, listed, take
@@ -22,7 +22,7 @@ from wordweft.models.backend.devices import Device
 from wordweft.progress import progress
 from wordweft.workflows.choices import open_saved
 from wordweft.workflows.decisions import Answer, Coverage, as_answer, coverage, decide, spelt
-from wordweft.workflows.provenance import count_trained_on, read_provenance
+from wordweft.workflows.provenance import count_trained_on, expected_by
 
 
 class ClassScore(NamedTuple):
@@ -65,13 +65,12 @@ def evaluate(
     model: Location, file: Location, *, reading: ReadOptions | None = None, device: Device | None = None
 ) -> Evaluation:
     classifier = open_saved(model, device)
-    origin = read_provenance(Path(model))
     classes = tuple(map(str, classifier.classes_))
     reading = reading or ReadOptions()
     if reading.multi_label and not classifier.multi_label_:
         raise UserError(f"{model} gives one label a text. Leave out --multi-label, or train with it too.")
     reading = replace(reading, multi_label=classifier.multi_label_)
-    data = read_labelled(file, reading, Expected(True, origin.text_column, origin.label_column, classes))
+    data = read_labelled(file, reading, expected_by(model, classes))
     labels = list(map(as_answer, data.labels))
     rows = len(data.labels)
     if data.unlabeled:

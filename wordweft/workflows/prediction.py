@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wordweft.datasets.tables import Expected, ReadOptions, stream_rows
+from wordweft.datasets.tables import ReadOptions, stream_rows
 from wordweft.datasets.tables.options import Location
 from wordweft.datasets.tables.table import Json, Row, counted, shown
 from wordweft.datasets.tables.writing import table_suffix, write_table
@@ -21,7 +21,7 @@ from wordweft.progress import progress, show_progress
 from wordweft.workflows.choices import open_saved
 from wordweft.workflows.decisions import DECIMALS, Answer, decide, is_answered, spelt
 from wordweft.workflows.destinations import table_target
-from wordweft.workflows.provenance import read_provenance
+from wordweft.workflows.provenance import expected_by
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +52,7 @@ def predict(
     target = table_target(out, file, model)
     classifier = open_saved(model, device, explain=bool(explain))
     _check_top_k(classifier, top_k)
-    origin = read_provenance(Path(model))
-    classes = tuple(map(str, classifier.classes_))
-    expected = Expected(text_column=origin.text_column, label_column=origin.label_column, classes=classes)
+    expected = expected_by(model, list(map(str, classifier.classes_)))
     runners_up = [f"{name}_{rank}" for rank in range(2, top_k + 1) for name in ADDED_COLUMNS[:2]]
     added_columns = [*ADDED_COLUMNS, *runners_up, *([EXPLANATION] if explain else [])]
     done = unknown = doubtful = 0

@@ -9,9 +9,9 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from wordweft.datasets.tables.options import TextColumn, each_column, one_or_several
+from wordweft.datasets.tables.options import Expected, Location, TextColumn, each_column, one_or_several
 from wordweft.errors import warn
 from wordweft.files import atomic_file, atomic_folder, cache_folder, sha256
 from wordweft.models.copies import wording
@@ -23,17 +23,14 @@ FORMAT_VERSION = 2
 _HASH_BYTES = 6
 
 
-class Provenance(NamedTuple):
-    text_column: TextColumn = None
-    label_column: str | None = None
-
-
-def save_with(estimator: Any, provenance: Provenance, texts: Sequence[str], folder: Path) -> None:
+def save_with(
+    estimator: Any, folder: Path, text_column: TextColumn, label_column: str | None, texts: Sequence[str]
+) -> None:
     """Save the model with one more file, which its manifest lists and checks like the others."""
     check_destination(folder)
     with atomic_folder(folder) as partial:
         estimator.save(partial)
-        content = {"format_version": FORMAT_VERSION, **provenance._asdict()}
+        content = {"format_version": FORMAT_VERSION, "text_column": text_column, "label_column": label_column}
         (partial / FILE).write_text(json.dumps(content, indent=1) + "\n", "utf-8")
         manifest = json.loads((partial / MANIFEST).read_bytes())
         manifest["files"][FILE] = sha256(partial / FILE)
@@ -46,10 +43,11 @@ def save_with(estimator: Any, provenance: Provenance, texts: Sequence[str], fold
         warn(f"`evaluate` will not notice this model's training rows: {error}. Set WORDWEFT_CACHE.")
 
 
-def read_provenance(folder: Path) -> Provenance:
-    """Call this after `load`, which checks the file."""
-    content = _content(folder)
-    return Provenance(one_or_several(each_column(content.get("text_column"))), content.get("label_column"))
+def expected_by(folder: Location, classes: Sequence[str] = ()) -> Expected:
+    """What the model knows of the files that it will be given. Call this after `load`, which checks it."""
+    content = _content(Path(folder))
+    text = one_or_several(each_column(content.get("text_column")))
+    return Expected(text_column=text, label_column=content.get("label_column"), classes=tuple(classes))
 
 
 def count_trained_on(folder: Path, texts: Sequence[str]) -> int | None:

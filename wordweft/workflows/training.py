@@ -16,7 +16,7 @@ from wordweft.models.registry import DEFAULT_MODEL, EMBEDDERS
 from wordweft.models.saving.folder import check_destination
 from wordweft.workflows.choices import TRAINABLE, chosen_estimators, start_device, takes_unlabeled
 from wordweft.workflows.destinations import check_apart
-from wordweft.workflows.provenance import Provenance, save_with
+from wordweft.workflows.provenance import save_with
 from wordweft.workflows.training_data import fit, read_training_data
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def train(
         texts = read_texts(file, reading)
         start_device(device, needs_keras)
         estimator.fit(texts)
-        provenance, texts = Provenance(reading.text_column), []  # It is never evaluated.
+        save_with(estimator, out, reading.text_column, None, texts=[])  # It is never evaluated.
     else:
         data = read_training_data(file, unlabeled, unlabeled_column, reading)
         if data.unlabeled and not takes_unlabeled(estimator):
@@ -59,6 +59,5 @@ def train(
         fit(estimator, data.texts, data.labels, data.unlabeled)
         if settings.get("encoder"):
             log.info(f"Cross-validation gave the encoder {estimator.encoder_share_:.0%} of the weight.")
-        provenance, texts = Provenance(data.text_column, data.label_column), data.texts
-    save_with(estimator, provenance, texts, out)
+        save_with(estimator, out, data.text_column, data.label_column, data.texts)
     return estimator
