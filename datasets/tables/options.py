@@ -75,7 +75,7 @@ class Expected:
 
 
 def each_column(columns: TextColumn) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(columns or ())
+    return (columns,) if isinstance(columns, str) else tuple(dict.fromkeys(columns or ()))
 
 
 def one_or_several(columns: tuple[str, ...]) -> TextColumn:

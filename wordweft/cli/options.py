@@ -61,10 +61,6 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Runs at a time. Default: 
 Executor = Annotated[Literal["local", "ray"], typer.Option(help="Here, or the Ray cluster at RAY_ADDRESS.")]
 
 
-def joined(columns: list[str] | None) -> reader.TextColumn:
-    return reader.one_or_several(tuple(dict.fromkeys(columns or ())))
-
-
 def text_file(
     text_column: Annotated[
         list[str] | None, _option(_READING, "C", "A name, or a number from 1. Repeat it to join several.")
@@ -94,7 +90,7 @@ def text_file(
     fields = dict(locals())
     if fields.pop("no_header") and header_row:
         raise UserError("--header-row and --no-header contradict each other. Give one.")
-    fields |= {"text_column": joined(text_column), "skip_row": tuple(skip_row) if skip_row else None}
+    fields["skip_row"] = tuple(skip_row) if skip_row else None
     fields["header_row"] = 0 if no_header else header_row
     return ReadOptions(**fields)
 
@@ -185,7 +181,7 @@ def training(
     ] = None,
 ) -> dict[str, Any]:
     """The keywords that `train`, `compare` and `audit` share."""
-    more = {"unlabeled": unlabeled or (), "unlabeled_column": joined(unlabeled_column)}
+    more = {"unlabeled": unlabeled or (), "unlabeled_column": tuple(unlabeled_column or ())}
     return {"seed": seed, "settings": settings, "reading": reading, "device": device, **more}
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordweft.datasets.tables.options import Location
 from wordweft.errors import UserError, warn
 from wordweft.files import atomic_file
 from wordweft.workflows.evaluation import Evaluation
@@ -40,12 +39,10 @@ def confusion_matrix(evaluation: Evaluation) -> tuple[list[str], NDArray[np.int6
     return names, counts
 
 
-def draw_confusion(evaluation: Evaluation, out: Location) -> None:
+def draw_confusion(evaluation: Evaluation, out: Path) -> None:
     import matplotlib
     from matplotlib import font_manager
 
-    out = Path(out)
-    check_picture_name(out)
     if evaluation.micro_f1 is not None:
         raise UserError("A model with several labels a text has no confusion matrix. Leave that option out.")
     installed = {font.name for font in font_manager.fontManager.ttflist}
