@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import closing, nullcontext, redirect_stdout
+from contextlib import closing
 from pathlib import Path
 
 from wordweft.models.backend.devices import Device
@@ -13,7 +13,7 @@ from wordweft.replication.engine.estimates import estimate, meter
 from wordweft.replication.engine.executors import Executor, start_workers
 from wordweft.replication.engine.plan import check_data, make_plan, refuse_stand_ins
 from wordweft.replication.engine.records import Store, default_folder
-from wordweft.replication.engine.runner import run_plan
+from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.selection import select
 from wordweft.replication.engine.supplies import Supplies, counted, describe_missing
 from wordweft.replication.engine.targets import Target
@@ -54,21 +54,17 @@ def replicate(
 
         needed = [cell for cell in plan.left if not (skip_missing or cell.optional)]
         refuse_stand_ins(plan.left)
-        check_data(needed)
+        check_data(needed, "With --skip-missing, the other cells run.")
         print(f"Scale {scale}: {len(plan.done):,} cells done, {len(plan.left):,} to run.", file=sys.stderr)
         seconds = {cell: each.seconds for cell, each in estimates.items()}
-        with (
-            redirect_stdout(sys.stderr),  # Ray prints its news.
-            Supplies(plan.left) if len(needed) < len(plan.left) else nullcontext() as supplies,
-            meter(seconds, workers.count, supplies.lost if supplies else tuple) as ended,
-        ):
-            failures = run_plan(plan, store, workers, ended, supplies)
+        with Supplies(plan.left) as supplies, meter(seconds, workers.count, supplies.lost) as ended:
+            failures = Runner(plan, store, workers, supplies, ended).run()
 
     print("\n\n".join(console.describe_entries(selection, store) for selection in selections), flush=True)
     rendered = not report or _render(targets, store, scale)
     if failures:
         print(f"{len(failures)} of {len(plan.left)} cells failed. Run again to retry them.", file=sys.stderr)
-    if supplies and (lost := supplies.lost()):
+    if lost := supplies.lost():
         listed = describe_missing(map(supplies.lacks, lost), supplies.missing)
         heading = f"Not run for want of data: {counted(len(lost))}. Supply what is missing, and run again."
         print(f"\n{heading}\n{listed}", file=sys.stderr)

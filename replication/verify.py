@@ -21,10 +21,10 @@ from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.estimates import cost, duration
 from wordweft.replication.engine.plan import Plan, data_names, family
 from wordweft.replication.engine.records import Record, Records, Store, default_folder, with_needs
-from wordweft.replication.engine.runner import run_plan
+from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.sampling import Budget, spread, with_needs_seconds
 from wordweft.replication.engine.selection import select
-from wordweft.replication.engine.supplies import Supplies, counted, describe_missing
+from wordweft.replication.engine.supplies import counted, describe_missing
 from wordweft.replication.engine.targets import Target
 
 DEFAULT_MINUTES = 10
@@ -83,9 +83,8 @@ def verify(
     limit = f"for up to {duration(budget)}, with --seed {seed}" if budget < math.inf else "in full"
     work = f"{counted(len(fitting))} ({duration(sum(fitting.values()))} on one core)"
     print(f"Verifying {work} {limit}.", file=sys.stderr, flush=True)
-    with Supplies(order) as supplies:
-        gate = Budget(seconds, started + budget - _SECONDS_TO_FINISH, supplies)
-        new, failures = _run(order, records, gate, jobs, scale)
+    with Budget(order, seconds, started + budget - _SECONDS_TO_FINISH) as supplies:
+        new, failures = _run(order, records, supplies, jobs, scale)
     failed = {cell: Judgement("differs", f"it failed: {cause}") for cell, cause in failures.items()}
     judged = _judge_all(records, new) | failed | judged
 
@@ -133,7 +132,7 @@ def _judge_all(records: Records, new: Records) -> dict[Cell, Judgement]:
 
 
 def _run(
-    order: Sequence[Cell], records: Records, gate: Budget, jobs: int | None, scale: Scale
+    order: Sequence[Cell], records: Records, budget: Budget, jobs: int | None, scale: Scale
 ) -> tuple[dict[Cell, Record], dict[Cell, str]]:
     """The new records, and the causes of the failures."""
     on_gpu = any(record.hardware["device"] != "CPU" for record in records.values())
@@ -154,7 +153,7 @@ def _run(
             def ended(cell: Cell) -> None:
                 if record := store.read(cell):
                     new[cell] = record
-                    gate.observe(cost(records[cell]) if cell in records else 0, record.seconds)
+                    budget.observe(cost(records[cell]) if cell in records else 0, record.seconds)
                 advance(1)
 
-            return new, run_plan(Plan([], [[cell] for cell in order]), store, workers, ended, gate)
+            return new, Runner(Plan([], [[cell] for cell in order]), store, workers, budget, ended).run()

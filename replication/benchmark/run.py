@@ -4,14 +4,13 @@ import math
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from wordweft.datasets import download
 from wordweft.datasets.tables import ReadOptions
 from wordweft.datasets.tables.options import Location
 from wordweft.datasets.tables.writing import write_table
@@ -27,9 +26,10 @@ from wordweft.replication.benchmark.variants import Grid, Variant, variants
 from wordweft.replication.engine.cells import Cell
 from wordweft.replication.engine.estimates import meter
 from wordweft.replication.engine.executors import Executor, start_workers
-from wordweft.replication.engine.plan import data_names, make_plan
+from wordweft.replication.engine.plan import check_data, make_plan
 from wordweft.replication.engine.records import Records, Store
-from wordweft.replication.engine.runner import run_plan
+from wordweft.replication.engine.runner import Runner
+from wordweft.replication.engine.supplies import Supplies
 from wordweft.replication.induct import experiments as induct
 from wordweft.replication.report import figures
 from wordweft.replication.thesis import experiments as thesis
@@ -157,15 +157,13 @@ def _run(
     plan = make_plan(cells, store)
     print(f"{len(plan.done):,} runs done, {len(plan.left):,} to go.", file=sys.stderr)
     if plan.left:
-        download.announce(names := data_names(plan.left))
-        for name in names:
-            download.locate(name)
+        check_data(plan.left)
         with (
             closing(start_workers(executor, device, jobs, "cpu")) as workers,
-            redirect_stdout(sys.stderr),  # Ray prints its news.
-            meter({cell: cell.seconds for cell in plan.left}, workers.count) as ended,
+            Supplies(plan.left) as supplies,
+            meter({cell: cell.seconds for cell in plan.left}, workers.count, supplies.lost) as ended,
         ):
-            run_plan(plan, store, workers, ended)
+            Runner(plan, store, workers, supplies, ended).run()
     return store.records(cells)
 
 

@@ -68,7 +68,7 @@ def seconds_left(total: float, done: float, elapsed: float, workers: int) -> flo
 
 @contextmanager
 def meter(
-    seconds: Mapping[Cell, float], workers: int, lost: Callable[[], Sequence[Cell]] = tuple
+    seconds: Mapping[Cell, float], workers: int, lost: Callable[[], Sequence[Cell]]
 ) -> Iterator[Callable[[Cell], None]]:
     """Yield a function to call with each cell that ends. `lost` gives those that will never start.
 

@@ -76,9 +76,8 @@ def refuse_stand_ins(cells: Iterable[Cell]) -> None:
             )
 
 
-def check_data(cells: Sequence[Cell]) -> None:
+def check_data(cells: Sequence[Cell], advice: str = "") -> None:
     """Find or download everything first, so that a long run does not stop hours in for want of a file."""
-    refuse_stand_ins(cells)
     missing, names = unmet(cells), data_names(cells)
     if not missing:
         download.announce(names)
@@ -94,4 +93,4 @@ def check_data(cells: Sequence[Cell]) -> None:
     if missing:
         first, *others = missing
         also = f" Also missing: {', '.join(others)}." if others else ""
-        raise UserError(f"{missing[first]}{also} With --skip-missing, the other cells run.")
+        raise UserError(f"{missing[first]}{also} {advice}".rstrip())

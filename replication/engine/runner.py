@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,6 +15,7 @@ from wordweft.replication.engine import worker
 from wordweft.replication.engine.cells import Cell
 from wordweft.replication.engine.plan import Plan, label
 from wordweft.replication.engine.records import Store
+from wordweft.replication.engine.supplies import Supplies
 from wordweft.replication.engine.worker import Attempt
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -40,27 +42,6 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-class Gate(Protocol):
-    """Says which cells may start. One that it never admits is left out, with the cells that need it."""
-
-    @property
-    def pending(self) -> bool:
-        """Whether waiting may make it admit more."""
-
-    @property
-    def closed(self) -> bool:
-        """Whether the run must end at once, whatever is running."""
-
-    def admits(self, cell: Cell) -> bool: ...
-
-
-class _Open:
-    pending = closed = False
-
-    def admits(self, cell: Cell) -> bool:
-        return True
-
-
 @dataclass(frozen=True)
 class _Job:
     slot: int
@@ -69,24 +50,13 @@ class _Job:
     lock: BaseFileLock
 
 
-def run_plan(
-    plan: Plan, store: Store, workers: Workers, ended: Callable[[Cell], None], gate: Gate | None = None
-) -> dict[Cell, str]:
-    """Run what is left of the plan. Returns the cells that failed, each with its cause."""
-    run = _Run(plan, store, workers, ended, gate or _Open())
-    try:
-        run.finish()
-    finally:
-        for job in run.running.values():
-            job.lock.release()
-    return run.failures
+class Runner:
+    """A cell that `supplies` never admits is left out, with the cells that need it."""
 
-
-class _Run:
     def __init__(
-        self, plan: Plan, store: Store, workers: Workers, ended: Callable[[Cell], None], gate: Gate
+        self, plan: Plan, store: Store, workers: Workers, supplies: Supplies, ended: Callable[[Cell], None]
     ) -> None:
-        self.store, self.workers, self.ended, self.gate = store, workers, ended, gate
+        self.store, self.workers, self.supplies, self.ended = store, workers, supplies, ended
         self.waiting = {index: list(cells) for index, cells in enumerate(plan.families)}
         self.unfinished = set(plan.left)
         self.running: dict[Future[Attempt], _Job] = {}
@@ -96,9 +66,19 @@ class _Run:
         self.said: set[str] = set()
         self.short_of_memory: set[Cell] = set()
 
-    def finish(self) -> None:
-        while self.unfinished and not self.gate.closed:
-            pending = self.gate.pending  # Read first, or a cell admitted during this pass could be missed.
+    def run(self) -> dict[Cell, str]:
+        """Run what is left of the plan. Returns the cells that failed, each with its cause."""
+        try:
+            with redirect_stdout(sys.stderr):  # Ray prints its news.
+                self.hand_out()
+        finally:
+            for job in self.running.values():
+                job.lock.release()
+        return self.failures
+
+    def hand_out(self) -> None:
+        while self.unfinished and not self.supplies.closed:
+            pending = self.supplies.pending  # Read first, or a cell admitted in this pass could be missed.
             taken = {job.slot for job in self.running.values()}
             free = sorted(set(self.workers.available(len(self.unfinished))) - taken, key=self.priority)
             for slot in free:
@@ -146,7 +126,7 @@ class _Run:
 
     def ready(self, family: int, alone: bool) -> list[Cell]:
         cells = (cell for cell in self.waiting[family] if self.runs_alone(cell) == alone)
-        return [c for c in cells if self.unfinished.isdisjoint(c.waits_for) and self.gate.admits(c)]
+        return [c for c in cells if self.unfinished.isdisjoint(c.waits_for) and self.supplies.admits(c)]
 
     def start(self, job: _Job) -> bool:
         """False if the cell turns out to need no worker."""

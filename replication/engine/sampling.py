@@ -3,7 +3,7 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from statistics import median
 
@@ -38,25 +38,18 @@ def spread(seconds: Mapping[Cell, float], budget: float, seed: int) -> list[Cell
     return with_needs(order)
 
 
-class Budget:
+class Budget(Supplies):
     """Admits the cells that should end in time, at the pace seen so far, and closes when the time is up."""
 
-    def __init__(self, seconds: Mapping[Cell, float], deadline: float, supplies: Supplies) -> None:
-        self._seconds, self._deadline, self._supplies = seconds, deadline, supplies
+    def __init__(self, cells: Sequence[Cell], seconds: Mapping[Cell, float], deadline: float) -> None:
+        super().__init__(cells, deadline)
+        self._seconds = seconds
         self._paces: list[float] = []
         self._pace = 1.0
 
-    @property
-    def closed(self) -> bool:
-        return time.monotonic() >= self._deadline
-
-    @property
-    def pending(self) -> bool:
-        return self._supplies.pending
-
     def admits(self, cell: Cell) -> bool:
         end = time.monotonic() + self._pace * self._seconds.get(cell, cell.seconds)
-        return end < self._deadline and self._supplies.admits(cell)
+        return end < self._deadline and super().admits(cell)
 
     def observe(self, recorded: float, taken: float) -> None:
         if recorded >= _SECONDS_TO_TIME:

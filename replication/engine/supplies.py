@@ -1,11 +1,14 @@
 """Getting what cells read: files of the catalogue, and software that is installed apart from wordweft."""
 
+import math
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from textwrap import indent
+from typing import Self
 
 from wordweft.datasets import download
 from wordweft.errors import UserError, warn
@@ -20,12 +23,10 @@ class Supplies:
     What cannot be had costs only the cells that read it. A cell's needs count only if they are among `cells`.
     """
 
-    closed = False
-
-    def __init__(self, cells: Sequence[Cell]) -> None:
+    def __init__(self, cells: Sequence[Cell], deadline: float = math.inf) -> None:
         self.missing = unmet(cells)
         """Why each thing cannot be had, by its name."""
-        self._cells, among = cells, set(cells)
+        self._cells, self._deadline, among = cells, deadline, set(cells)
 
         @cache
         def inputs(cell: Cell) -> frozenset[str]:
@@ -35,21 +36,29 @@ class Supplies:
         self._inputs = inputs
         self._here = {requirement.name for cell in cells for requirement in cell.requirements}
         self._here -= self.missing.keys()
-        self._fetcher = threading.Thread(target=self._fetch_all, daemon=True)
+        self._fetcher = threading.Thread(target=self._fetch_absent, daemon=True)
 
-    def __enter__(self) -> "Supplies":
+    def __enter__(self) -> Self:
         try:
             download.announce(data_names(cell for cell in self._cells if not self.lacks(cell)))
         except UserError as error:  # There may be room for some of the files.
             warn(str(error))
+        local = filter(download.is_local, data_names(self._cells))
+        self._here.update(filter(self._fetch, local))
         self._fetcher.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.closed = True
+        self._deadline = -math.inf
+
+    @property
+    def closed(self) -> bool:
+        """Whether the run must end at once, whatever is running."""
+        return time.monotonic() >= self._deadline
 
     @property
     def pending(self) -> bool:
+        """Whether waiting may make it admit more."""
         return self._fetcher.is_alive()
 
     def admits(self, cell: Cell) -> bool:
@@ -62,15 +71,11 @@ class Supplies:
     def lost(self) -> list[Cell]:
         return [cell for cell in self._cells if self.lacks(cell)] if self.missing else []
 
-    def _fetch_all(self) -> None:
-        names = data_names(self._cells)
-        local = [name for name in names if download.is_local(name)]
+    def _fetch_absent(self) -> None:
         # A terminal has room for one bar, which is the run's.
         with show_progress(not sys.stderr.isatty()):
-            # The files at hand are let in together, so that their cells start in the order asked for.
-            self._here.update([name for name in local if self._fetch(name)])
-            for name in names:
-                if name in local or self.closed:
+            for name in data_names(self._cells):
+                if name in self._here or name in self.missing or self.closed:
                     continue
                 if not self._wanted(name):  # It is listed, so that one round of supplying is enough.
                     self.missing[name] = (

@@ -146,16 +146,12 @@ def test_a_cell_far_slower_than_its_record_is_stopped_when_the_time_is_up(fakes,
 
 
 def test_a_slower_machine_starts_only_what_it_can_finish(fakes):
-    class Everything:
-        def admits(self, cell):
-            return True
-
     short, long = fakes.cell("short"), fakes.cell("long")
-    budget = sampling.Budget({short: 100, long: 400}, time.monotonic() + 1000, Everything())
-    assert budget.admits(long)
-    for _ in range(2):
-        budget.observe(recorded=2, taken=6)
-    assert budget.admits(short) and not budget.admits(long)
+    with sampling.Budget([short, long], {short: 100, long: 400}, time.monotonic() + 1000) as budget:
+        assert budget.admits(long)
+        for _ in range(2):
+            budget.observe(recorded=2, taken=6)
+        assert budget.admits(short) and not budget.admits(long)
 
 
 def test_a_sample_starts_with_every_model_of_both_papers_and_follows_its_seed():
