@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from wordweft.display import printable
 from wordweft.replication.benchmark.scores import Score
 from wordweft.replication.report import style
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _ACROSS = 3
 
 
-def draw(scores: Sequence[Score], measure: str) -> "Figure":
+def draw(scores: Sequence[Score], measure: str) -> style.Drawing:
     variants = list(dict.fromkeys(score.title for score in scores))
     titles = list(dict.fromkeys(score.column.title for score in scores))
     down, across = math.ceil(len(titles) / _ACROSS), min(len(titles), _ACROSS)

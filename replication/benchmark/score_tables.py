@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wordweft.display import aligned, printable
 from wordweft.replication.benchmark.scores import Score
-from wordweft.replication.engine.significance import LEVEL, Lead
+from wordweft.replication.engine.significance import LEVEL
 from wordweft.replication.report import latex
 from wordweft.replication.report.csv_and_markdown import escaped
 
@@ -41,20 +41,12 @@ class Table(NamedTuple):
         return f"{table}\n\n{escaped(self.legend)}\n"
 
     def as_latex(self) -> str:
-        cells = self.shown(latex.escaped, r"\textbf{%s}", r"$^\dagger$")
-        header, *rows = (" & ".join(row) + r" \\" for row in cells)
         caption = r"$\dagger$".join(map(latex.escaped, self.legend.split("†")))
-        start = [r"% Needs \usepackage{booktabs,graphicx}.", r"\begin{table}[htbp]", r"\centering"]
-        start += [rf"\caption{{{caption}}}", rf"\label{{tab:{self.label}}}", r"\medskip"]
-        return "\n".join([*start, *latex.tabular(len(cells[0]), header, rows), "\\end{table}\n"])
+        return latex.table(self.shown(latex.escaped, r"\textbf{%s}", r"$^\dagger$"), caption, self.label)
 
 
 def _number(value: float, form: str = ".4f") -> str:
     return "" if math.isnan(value) else format(value, form)
-
-
-def _lead(lead: Lead) -> str:
-    return f"{100 * lead.difference:+z.2f} points (p {'< 0.001' if lead.p < 0.001 else f'= {lead.p:.3f}'})"
 
 
 def _legend(scores: Sequence[Score], measure: str = "Test accuracy") -> str:
@@ -87,7 +79,7 @@ def beside_the_thesis(scores: Sequence[Score]) -> list[Table]:
         means.append((corpus, s.title, epochs, s, _number(s.mean("last_accuracy")), ", ".join(s.published)))
         rivals = (each for each in scores if each.column is s.column and not each.published)
         if any(found := [None if each is s else each.lead(s) for each in rivals]):
-            leads.append((corpus, s.title, *(_lead(each) if each else "" for each in found)))
+            leads.append((corpus, s.title, *(str(each or "") for each in found)))
     legend = _legend(scores, "Validation accuracy at the best and the last epoch")
     if any(score.published for score in scores):
         legend += "\nRows marked thesis are our committed runs. Published values are of the original data."

@@ -11,8 +11,6 @@ from wordweft.replication.engine.targets import Figure
 from wordweft.replication.report import style
 from wordweft.replication.report.contents import Item
 
-SUFFIXES = (".png", ".pdf")
-
 
 def _stamp(item: Item) -> str:
     """Names the records that a figure was drawn from. It is kept in the PNG's metadata."""
@@ -21,7 +19,7 @@ def _stamp(item: Item) -> str:
 
 
 def paths(item: Item, folder: Path) -> list[Path]:
-    return [folder / f"{item.target.name}{suffix}" for suffix in SUFFIXES]
+    return [folder / f"{item.target.name}{suffix}" for suffix in (".png", ".pdf")]
 
 
 def is_current(item: Item, folder: Path) -> bool:

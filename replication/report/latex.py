@@ -45,44 +45,36 @@ def _character(character: str) -> str:
 
 def as_latex(item: Item) -> str:
     compared = any(score.theirs for score in item.scores)
-    lead = " & " * (1 + compared)
-    headings = [escaped(column.replace("_", " ")) for column in item.columns]
-    body = []
-    for row, scores in item.grid.items():
-        body.append(f"{escaped(row)} & {'ours & ' * compared}{' & '.join(map(_ours, scores))} \\\\")
+    rows = [[""] * (1 + compared) + [escaped(column.replace("_", " ")) for column in item.columns]]
+    for name, scores in item.grid.items():
+        rows.append([escaped(name), *["ours"] * compared, *map(_ours, scores)])
         if any(score and score.theirs for score in scores):
             theirs = (escaped(score.theirs) if score and score.theirs else "--" for score in scores)
-            body.append(f" & published & {' & '.join(theirs)} \\\\")
+            rows.append(["", "published", *theirs])
         if compared:
-            body.append(r"\addlinespace")
+            rows.append([])
+    caption, label = escaped(item.target.title), item.target.name.replace("/", "-")
+    return f"% {item.command}\n{table(rows[:-1] if compared else rows, caption, label, _legend(item))}"
+
+
+def table(rows: list[list[str]], caption: str, label: str, legend: str = "") -> str:
+    """A ruled table that shrinks if it is wider than the text. Texts are LaTeX, and an empty row is a gap."""
+    header, *body = (" & ".join(row) + r" \\" if row else r"\addlinespace" for row in rows)
     lines = [
-        f"% {item.command}",
         r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table}[htbp]",
         r"\centering",
-        f"\\caption{{{escaped(item.target.title)}}}",
-        f"\\label{{tab:{item.target.name.replace('/', '-')}}}",
+        rf"\caption{{{caption}}}",
+        rf"\label{{tab:{label}}}",
         r"\medskip",
-        *tabular(
-            1 + compared + len(item.columns),
-            f"{lead}{' & '.join(headings)} \\\\",
-            body[:-1] if compared else body,
-        ),
-        r"\par\smallskip",
-        f"\\parbox{{\\linewidth}}{{\\footnotesize {_legend(item)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}}",
+        *([r"\par\smallskip", rf"\parbox{{\linewidth}}{{\footnotesize {legend}}}"] if legend else []),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def tabular(columns: int, header: str, body: list[str]) -> list[str]:
-    """The lines of a ruled table, which shrinks if it is wider than the text."""
-    return [
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        f"\\begin{{tabular}}{{{'l' * columns}}}",
-        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}}",
-    ]
 
 
 def _marks(score: Score) -> list[str]:

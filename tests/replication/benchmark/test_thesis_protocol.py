@@ -16,6 +16,7 @@ from wordweft.replication.benchmark.variants import unpacked, variants
 from wordweft.replication.engine.records import Store
 from wordweft.replication.thesis.experiments import yardstick
 
+LEAD = re.compile(r"[+-][\d.]+ points \([\d.]+ against [\d.]+; \d runs? each; p [<=] [\d.]+\)")
 LAYER = """
 import keras
 
@@ -88,7 +89,7 @@ def test_the_command_uses_the_thesis_split_and_tests_the_leads(tmp_path, capfd, 
     record = Store(pytestconfig.rootpath / "results").read(yardstick("disaster", "cpu"))
     assert float(own["accuracy"]) == pytest.approx(record.metrics["validation_accuracy"], abs=1e-3)
     assert "0.8168" in {row["published"] for row in others}
-    assert capfd.readouterr().out.count(" points (p ") == len(others)
+    assert len(LEAD.findall(capfd.readouterr().out)) == len(others)
 
 
 def test_layers_of_ones_own_are_told_apart_by_code_and_arguments_and_reach_the_worker():
@@ -119,4 +120,4 @@ def test_the_manuals_layer_gets_a_row_beside_the_thesis(tmp_path, monkeypatch, c
     exec(example, {"__name__": "__main__", "keras": keras})
     own, *others = table(tmp_path / "results-benchmark/benchmark.csv")
     assert own["params"] == "vectors=word2vec-sample" and float(own["accuracy"]) > 0.7
-    assert capfd.readouterr().out.count(" points (p ") == len(others) > 0
+    assert len(LEAD.findall(capfd.readouterr().out)) == len(others) > 0
