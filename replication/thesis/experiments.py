@@ -75,11 +75,13 @@ _EMBEDDER_SECONDS: dict[Scale, dict[str, float]] = {
 
 
 def embedder(embedding: str, scale: Scale, *, percent: int | None = None) -> Cell:
-    """Training one of `EMBEDDERS`. All three get the same sentences, in the same batches.
+    """Training one of `EMBEDDERS`, or `UNTRAINED`. All get the same sentences, in the same batches.
 
     With `percent`, it takes only the steps that read so much of the text once. Its vocabulary and held-out
     sentences are still those of the whole text, so that perplexities can be compared.
     """
+    if embedding == UNTRAINED:
+        embedding, percent = CONTROLLED, 0
     vectors, settings = resolve("word2vec", scale), EMBEDDER_SETTINGS[scale]
     if scale == "smoke" and (embedding, percent) != (CONTROLLED, 0):
         percent = None  # The entries share four runs.
@@ -101,20 +103,6 @@ def embedder(embedding: str, scale: Scale, *, percent: int | None = None) -> Cel
         seconds=max(share, 0.01) * _EMBEDDER_SECONDS[scale][EMBEDDERS[embedding]],
         requires=PARSER if "arma" in EMBEDDERS[embedding] else (),
     )
-
-
-def _embedder_of(embedding: str, scale: Scale, percent: int | None = None) -> Cell:
-    """The cell behind one of `EMBEDDERS`, or behind `UNTRAINED`."""
-    if embedding == UNTRAINED:
-        embedding, percent = CONTROLLED, 0
-    return embedder(embedding, scale, percent=percent)
-
-
-def _source(embedding: str, scale: Scale) -> dict[str, Any]:
-    """The arguments of a cell that reads this embedding."""
-    if embedding in STATIC:
-        return {"resources": (resolve(STATIC[embedding], scale),)}
-    return {"needs": (_embedder_of(embedding, scale),)}
 
 
 def classifier(
@@ -146,24 +134,18 @@ def classifier(
         scale,
         seed,
         CLASSIFIER_SETTINGS[scale] | graph | own,
+        resources=(resolve(STATIC[embedding], scale),) if embedding in STATIC else (),
+        needs=() if embedding in STATIC else (embedder(embedding, scale),),
         recipe=_CLASSIFIER_RECIPE,
         seconds={"smoke": 1, "cpu": seconds, "paper": 3 * seconds}[scale],
         requires=PARSER if graph and edges in ("both", "dependency") else (),
-        **_source(embedding, scale),
     )
 
 
-def _over_seeds(
-    seeds: int, corpus: str, embedding: str, structure: str, scale: Scale, edges: str = "both"
-) -> list[Cell]:
-    """At smoke scale every seed is the same cell, which is listed once."""
-    cells = (classifier(corpus, embedding, structure, scale, edges=edges, seed=seed) for seed in range(seeds))
-    return list(dict.fromkeys(cells))
-
-
-def repeats(corpus: str, embedding: str, structure: str, scale: Scale) -> list[Cell]:
+def repeats(corpus: str, embedding: str, structure: str, scale: Scale, edges: str = "both") -> list[Cell]:
     """The runs behind one value of a table: three seeds, except on IMDB."""
-    return _over_seeds(1 if corpus == "imdb" else 3, corpus, embedding, structure, scale)
+    seeds = range(1 if corpus == "imdb" or scale == "smoke" else 3)
+    return [classifier(corpus, embedding, structure, scale, edges=edges, seed=seed) for seed in seeds]
 
 
 def accuracy_grid(
@@ -179,7 +161,7 @@ def accuracy_grid(
 
 def ablation(corpus: str, structure: str, edges: str, scale: Scale) -> list[Cell]:
     """Three seeds with Word2Vec. Seed 0 with both kinds of edge is the thesis's own cell."""
-    return _over_seeds(3, corpus, "Word2Vec", structure, scale, edges)
+    return repeats(corpus, "Word2Vec", structure, scale, edges)
 
 
 def yardstick(corpus: str, scale: Scale) -> Cell:
@@ -206,9 +188,9 @@ def classifier_layers(scale: Scale) -> Cell:
         resolve("emotion", scale),
         scale,
         params={"width": CLASSIFIER_SETTINGS[scale]["width"]},
+        resources=(resolve("word2vec", scale),),
         recipe=_CLASSIFIER_RECIPE,
         seconds=2,
-        **_source("Word2Vec", scale),
     )
 
 
@@ -222,7 +204,7 @@ def cosines(embedding: str, scale: Scale, *, percent: int | None = None) -> Cell
     """`embedding` is Word2Vec, one of `AVERAGED` or an embedder. `percent` is as for `embedder`."""
     texts = json.dumps([SENTENCES, WORD_PAIRS, RAN, sense_pairs.SENTENCES])
     static = embedding in ("Word2Vec", *AVERAGED)
-    trained = () if static else (_embedder_of(embedding, scale, percent),)
+    trained = () if static else (embedder(embedding, scale, percent=percent),)
     return Cell(
         "thesis.inspections:cosines",
         trained[0].model if trained else "static",
