@@ -5,13 +5,12 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from wordweft.datasets import catalogue
 from wordweft.errors import UserError
 
 Scale = Literal["smoke", "cpu", "paper"]
-SCALES: tuple[Scale, ...] = get_args(Scale)
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,6 @@ class Entry:
     """The name in `sizes` of the set that an accuracy was measured on."""
 
 
-def _no_notes(records: Records, scale: Scale) -> Sequence[str]:
-    return ()
-
-
 @dataclass(frozen=True)
 class ResultTable:
     """A table of results. `entries` gives its values' rows, columns and cells at a scale."""
@@ -45,7 +41,7 @@ class ResultTable:
     title: str
     description: str
     entries: Callable[[Scale], Sequence[Entry]]
-    notes: Callable[[Records, Scale], Sequence[str]] = _no_notes
+    notes: Callable[[Records, Scale], Sequence[str]] = lambda records, scale: ()
     """Plain-text remarks under the table. Any of the records may be absent."""
 
     def cells(self, scale: Scale) -> Sequence[Cell]:

@@ -10,6 +10,7 @@ import threading
 import time
 import traceback
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import import_module
@@ -87,8 +88,12 @@ def _run(cell: Cell, device: Device) -> tuple[Record, bytes]:
     task = getattr(import_module(f"wordweft.replication.{module}" if inside else module), function)
 
     started, processor_started = time.perf_counter(), _processor_time()
-    with _PeakMemory() as memory:
-        outcome, artifact = task(cell) if cell.has_artifact else (task(cell), b"")
+    with ThreadPoolExecutor(1) as sampler:
+        peak = sampler.submit(_peak_memory, done := threading.Event())
+        try:
+            outcome, artifact = task(cell) if cell.has_artifact else (task(cell), b"")
+        finally:
+            done.set()
     seconds, processor_seconds = time.perf_counter() - started, _processor_time() - processor_started
     record = Record(
         **_plain(outcome),
@@ -104,7 +109,7 @@ def _run(cell: Cell, device: Device) -> tuple[Record, bytes]:
             "threads": 1,
             "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default"),  # It changes the rounding.
             "processor_seconds": round(processor_seconds, 3),
-            "peak_megabytes": round(memory.peak / 2**20),
+            "peak_megabytes": round(peak.result() / 2**20),
         },
     )
     return record, artifact
@@ -134,25 +139,12 @@ def _plain(outcome: Outcome) -> dict[str, Any]:
     return values
 
 
-class _PeakMemory:
+def _peak_memory(done: threading.Event) -> int:
     """Samples resident memory, because the system's own peak covers all of a reused worker's cells."""
-
-    def __enter__(self) -> "_PeakMemory":
-        self.peak = 0
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._sample, daemon=True)
-        self._thread.start()
-        return self
-
-    def _sample(self) -> None:
-        process, stopped = psutil.Process(), False
-        while not stopped:
-            stopped = self._stop.wait(0.2)
-            self.peak = max(self.peak, process.memory_info().rss)
-
-    def __exit__(self, *exception: object) -> None:
-        self._stop.set()
-        self._thread.join()
+    process, peak = psutil.Process(), 0
+    while not done.wait(0.2):
+        peak = max(peak, process.memory_info().rss)
+    return max(peak, process.memory_info().rss)
 
 
 def _versions() -> dict[str, str]:

@@ -11,8 +11,7 @@ from statistics import mode
 from wordweft.errors import UserError, warn
 from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import Record, Records, Store
-from wordweft.replication.engine.selection import Selection, select
-from wordweft.replication.engine.targets import Claim, Figure, ResultTable, Target
+from wordweft.replication.engine.targets import Claim, Figure, Target
 from wordweft.replication.report.provenance import provenance
 from wordweft.replication.report.remarks import remarks
 from wordweft.replication.report.scores import Score, score
@@ -106,8 +105,7 @@ def gather(targets: Sequence[Target], store: Store, scale: Scale) -> Contents:
     contents = Contents(scale)
     for target in targets:
         with contents.attempt(target.name):
-            (selection,) = select([target], scale) or [Selection(target, (), ())]
-            item = _item(selection, store, scale)
+            item = _item(target, store, scale)
             contents.items.append(item)
             contents.records.update(item.records)
     for paper in dict.fromkeys(item.paper for item in contents.items):
@@ -118,10 +116,9 @@ def gather(targets: Sequence[Target], store: Store, scale: Scale) -> Contents:
     return contents
 
 
-def _item(selection: Selection, store: Store, scale: Scale) -> Item:
-    target = selection.target
-    records = store.records(selection.cells)
-    scores = [score(target.name, entry, records) for entry in selection.entries]
-    notes = list(target.notes(records, scale)) if isinstance(target, ResultTable) else []
-    notes = [*remarks(scores), *notes]
-    return Item(target, scale, selection.cells, records, scores, notes)
+def _item(target: Target, store: Store, scale: Scale) -> Item:
+    records = store.records(cells := target.cells(scale))
+    if isinstance(target, Figure):
+        return Item(target, scale, cells, records)
+    scores = [score(target.name, entry, records) for entry in target.entries(scale)]
+    return Item(target, scale, cells, records, scores, [*remarks(scores), *target.notes(records, scale)])

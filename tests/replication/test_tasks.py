@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from importlib import import_module
+from typing import get_args
 
 import pytest
 
 from wordweft.errors import UserError
 from wordweft.replication.discovery import discover
-from wordweft.replication.engine.cells import SCALES, Cell
+from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import with_needs
 
 TARGETS = discover()
@@ -46,7 +47,7 @@ def test_no_declared_cell_is_refused(monkeypatch):
         raise Accepted
 
     monkeypatch.setattr(Cell, "refuse_unused", stop_after)
-    cells = with_needs(cell for each in TARGETS for scale in SCALES for cell in each.cells(scale))
+    cells = with_needs(cell for each in TARGETS for scale in get_args(Scale) for cell in each.cells(scale))
     for cell in {(cell.task, cell.model, *cell.params): cell for cell in cells if cell.task in OURS}.values():
         with pytest.raises(Accepted):
             run(cell)
