@@ -9,7 +9,6 @@ import numpy as np
 from wordweft.replication.benchmark.corpora import Column
 from wordweft.replication.engine.records import Record
 from wordweft.replication.engine.significance import LEVEL, Lead, paired, welch
-from wordweft.replication.thesis import claims
 
 
 def measured(record: Record, metric: str) -> float:
@@ -61,16 +60,25 @@ class Score:
         if not (self.records and other.records):
             return None
         if "test_right" in self.records[0].details:
-            over_seeds = welch(self.values(), other.values())
-            return replace(over_seeds, p=max(over_seeds.p, paired(self._right(), other._right()).p))
-        ours, theirs = ({run.cell["seed"]: run for run in each.records} for each in (self, other))
-        seeds = sorted(ours.keys() & theirs.keys())
-        return claims.lead([[ours[s] for s in seeds]], [theirs[s] for s in seeds]) if seeds else None
+            ours, theirs, part = self, other, "test"
+            over_seeds = welch(ours.values(), theirs.values())
+        else:  # The thesis's claims pair the runs by seed.
+            ours, theirs, part = self._on_seeds_of(other), other._on_seeds_of(self), "validation"
+            if not ours.records:
+                return None
+            over_seeds = paired(ours.values(), theirs.values())
+        return replace(over_seeds, p=max(over_seeds.p, paired(ours._right(part), theirs._right(part)).p))
 
-    def _right(self) -> list[float]:
-        """For each test row, the share of the runs that got it right. Near-copies are one observation."""
-        packed = [np.frombuffer(bytes.fromhex(each.details["test_right"]), np.uint8) for each in self.records]
-        right = np.unpackbits(packed, axis=1, count=self.records[0].sizes["test"]).mean(axis=0)
+    def _on_seeds_of(self, other: "Score") -> "Score":
+        seeds = {run.cell["seed"] for run in other.records}
+        return replace(self, records=[run for run in self.records if run.cell["seed"] in seeds])
+
+    def _right(self, part: str) -> list[float]:
+        """For each scored row, the share of the runs that got it right. Near-copies are one observation."""
+        packed = [
+            np.frombuffer(bytes.fromhex(run.details[f"{part}_right"]), np.uint8) for run in self.records
+        ]
+        right = np.unpackbits(packed, axis=1, count=self.records[0].sizes[part]).mean(axis=0)
         copies = self.column.copies
         return list(right if copies is None else np.bincount(copies, right)[np.unique(copies)])
 

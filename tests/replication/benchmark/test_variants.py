@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,7 @@ from wordweft.replication.benchmark import variants as models
 from wordweft.replication.benchmark.corpora import Column
 from wordweft.replication.benchmark.scores import Score, judge
 from wordweft.replication.engine.cells import Outcome
+from wordweft.replication.thesis import claims
 
 NOTEBOOK = """
 STOP = {"a", "b", "c"}
@@ -143,6 +145,22 @@ def test_copies_of_a_test_row_are_no_more_evidence():
     counts = {"best": [900] * 3, "other": [880] * 3}
     assert scores(**counts)[1].below_best
     assert not scores(np.arange(1000) // 20 * 20, **counts)[1].below_best
+
+
+def test_nor_are_copies_of_a_validation_row_under_the_thesis_protocol(fakes):
+    def score(count, seeds, copies=None):
+        details = {"validation_right": np.packbits(np.arange(1000) < count).tobytes().hex()}
+        fields = {"sizes": {"validation": 1000}, "details": details}
+        runs = [fakes.record(fakes.cell(seed=n), {"best_accuracy": count / 1000}, **fields) for n in seeds]
+        return Score("", "", Column("mine.csv", 1, 10, copies=copies), runs, 3)
+
+    best, other = score(900, [0, 1, 2]), score(880, [1, 2])
+    assert best.lead(other) == claims.lead([best.records[1:]], other.records) and best.lead(other).ahead
+    assert other.lead(score(900, [0])) is None
+    # The twenty rows are one text, so one of fifty differs, and t is 1.
+    copies = np.arange(1000) // 20 * 20
+    lead = score(900, [0, 1, 2], copies).lead(score(880, [1, 2], copies))
+    assert lead.p == pytest.approx(2 * stats.t.sf(1, 49))
 
 
 def test_only_a_gap_that_outlasts_both_the_seeds_and_the_rows_is_marked():
