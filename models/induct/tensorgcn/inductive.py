@@ -5,7 +5,7 @@ With edges E and features X, for each graph g, where f is the leaky ReLU:
     U_g = f((E + X) W0_g + b0_g)              H_g = f((sum of the other two U) M0 + c0)
     V_g = f((E H_word_g + H_g) W1_g + b1_g)   Z_g = f((sum of the other two V) M1 + c1)
 
-The logits are the mean of the three Z. M is the identity and c is zero, except in a model of release 0.1.
+The logits are the mean of the three Z. M is the identity and c is zero, except in a model of release 0.2.
 """
 
 from dataclasses import dataclass

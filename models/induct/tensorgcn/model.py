@@ -24,7 +24,7 @@ def tensor_model(
     """From `[features, 3 adjacencies, their 3 document_rows]` to the documents' logits. See `graph_model`.
 
     `projected` adds Liu et al.'s learned matrix to each step between the graphs, as models saved by release
-    0.1 have it. With few labels it costs accuracy: see benchmarks/tensorgcn.py.
+    0.2 have it. With few labels it costs accuracy: see benchmarks/tensorgcn.py.
     """
     features = keras.Input((words,), sparse=backend.has_sparse_inputs(), name="features")
     adjacencies, document_rows = (
