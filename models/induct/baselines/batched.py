@@ -1,7 +1,7 @@
 """The fit that the CNN, LSTM and TextING baselines share."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -16,7 +16,7 @@ from wordweft.models.base import (
     check_training_set,
 )
 from wordweft.models.copies import Groups, copy_groups
-from wordweft.models.induct.baselines.batches import Labelled
+from wordweft.models.induct.baselines.batches import Collate, Labelled
 from wordweft.models.induct.settings import Settings
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
@@ -42,7 +42,7 @@ class PreparedBatches:
 
 
 class BatchedClassifier(TextClassifier, Settings):
-    """A subclass supplies its parameters, `_build` and `_collate`."""
+    """A subclass supplies its parameters, `_build` and `_collator`."""
 
     predicts_with_keras = True
     _max_words: ClassVar[int | None] = None
@@ -58,7 +58,7 @@ class BatchedClassifier(TextClassifier, Settings):
         """`words` counts the training vocabulary. `table` has a vector for those words and for many more."""
         raise NotImplementedError
 
-    def _collate(self, batch: Documents) -> Sequence[Any]:
+    def _collator(self) -> Collate:
         raise NotImplementedError
 
     def fit(
@@ -121,7 +121,7 @@ class BatchedClassifier(TextClassifier, Settings):
     def _trainer_for(self, build: "Callable[[], keras.Model]") -> "BatchTrainer":
         from wordweft.models.induct.baselines.mini_batches import BatchTrainer
 
-        return BatchTrainer(build, self._collate, self._is_sparse)
+        return BatchTrainer(build, self._collator(), self._is_sparse)
 
     def _cut(self, documents: Documents) -> Documents:
         return documents.take(np.arange(len(documents)), self._max_words)

@@ -3,14 +3,17 @@
 In each, a word's id is its place in the vocabulary plus one, and 0 is padding.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from wordweft.models.induct.tokens import Documents, ranges
+
+Collate = Callable[[Documents], Sequence[Any]]
+"""Turns a batch of documents into a model's inputs, as NumPy and SciPy arrays."""
 
 _WORDS_IN_A_BATCH = 20_000
 

@@ -1,17 +1,16 @@
 """The CNN and LSTM baselines of the InducT-GCN paper, for replication."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordweft.models import backend
 from wordweft.models.induct.baselines.batched import BatchedClassifier
-from wordweft.models.induct.baselines.batches import packed, padded
-from wordweft.models.induct.tokens import Documents
+from wordweft.models.induct.baselines.batches import Collate, packed, padded
 
 if TYPE_CHECKING:
     import keras
@@ -34,7 +33,7 @@ class SequenceBaseline(BatchedClassifier):
 
         return {"cnn": cnn, "lstm": lstm}[self.structure](words, self.width, table, classes, self.dropout)
 
-    def _collate(self, batch: Documents) -> Sequence[Any]:
+    def _collator(self) -> Collate:
         if self.structure == "lstm":
-            return [padded(batch)]
-        return packed(batch, gap=2, few_lengths=bool(backend.gpus()))  # cuDNN tunes itself for each length.
+            return lambda batch: [padded(batch)]
+        return partial(packed, gap=2, few_lengths=bool(backend.gpus()))  # cuDNN tunes itself for each length.

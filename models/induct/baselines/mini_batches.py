@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from wordweft.models import backend
-from wordweft.models.induct.baselines.batches import Labelled, scoring_batches, training_batches
+from wordweft.models.induct.baselines.batches import Collate, Labelled, scoring_batches, training_batches
 from wordweft.models.induct.settings import Run
 from wordweft.models.induct.tokens import Documents
 from wordweft.models.training.adam import FusedAdam
@@ -25,10 +25,7 @@ from wordweft.models.training.stopping import History
 class BatchTrainer:
     """A model with its steps compiled once, for batches of any shape and for every seed."""
 
-    def __init__(
-        self, build: Callable[[], keras.Model], collate: Callable[[Documents], Sequence[Any]], is_sparse: bool
-    ) -> None:
-        """`collate` turns a batch of documents into the model's inputs, as NumPy and SciPy arrays."""
+    def __init__(self, build: Callable[[], keras.Model], collate: Collate, is_sparse: bool) -> None:
         self._device: Callable[[], Any] = backend.sparse_device if is_sparse else nullcontext
         with self._device():
             model = build()

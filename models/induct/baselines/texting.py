@@ -1,7 +1,6 @@
 """TextING: one small graph a document, over frozen word vectors."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,8 +12,8 @@ from wordweft.errors import UserError
 from wordweft.models import backend
 from wordweft.models.backend.devices import check_not_forked
 from wordweft.models.induct.baselines.batched import BatchedClassifier
-from wordweft.models.induct.baselines.batches import word_graphs
-from wordweft.models.induct.tokens import Documents, Vocabulary
+from wordweft.models.induct.baselines.batches import Collate, word_graphs
+from wordweft.models.induct.tokens import Vocabulary
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.saving.keras_files import read_network, write_network
 
@@ -55,8 +54,8 @@ class TextINGClassifier(BatchedClassifier):
 
         return texting(table, self.hidden_units, self.steps, classes, self.dropout)
 
-    def _collate(self, batch: Documents) -> Sequence[Any]:
-        return word_graphs(batch, self.window_size)
+    def _collator(self) -> Collate:
+        return lambda batch: word_graphs(batch, self.window_size)
 
     def _export(self, folder: Path) -> dict[str, Any]:
         self.vocabulary_.write(folder)
