@@ -83,12 +83,9 @@ class GraphTrainer(FullGraphTrainer):
         labelled: int,
     ) -> None:
         """The first `labelled` nodes are the documents that have labels."""
-        self.model, self._adjacency = build(), adjacency
-        self._features, self._edges = backend.PreparedMatrix(features), adjacency.nnz
-        pruned = self._pruned(np.arange(labelled))
-        if pruned:
-            self._edges = pruned[0].nnz
-        super().__init__(self.model, self._prepared(*pruned) if pruned else self._whole(adjacency[:labelled]))
+        self.model, self._adjacency, self._features = build(), adjacency, backend.PreparedMatrix(features)
+        pruned, self._training_edges = self._pruned(np.arange(labelled), adjacency.nnz)
+        super().__init__(self.model, pruned or self._whole(adjacency[:labelled]))
 
     @backend.sparse_device()
     def hidden(self) -> NDArray[np.float32]:
@@ -102,8 +99,7 @@ class GraphTrainer(FullGraphTrainer):
         return ops.convert_to_numpy(self.model(self._whole(rows)))
 
     def _cheaper_inputs(self, documents: NDArray[np.intp]) -> list[Any] | None:
-        pruned = self._pruned(documents)
-        return self._prepared(*pruned) if pruned else None
+        return self._pruned(documents, self._training_edges)[0]
 
     @cached_property
     def _whole_adjacency(self) -> Any:
@@ -112,22 +108,21 @@ class GraphTrainer(FullGraphTrainer):
     def _whole(self, rows: sparse.csr_array) -> list[Any]:
         return [self._features, self._whole_adjacency, backend.PreparedMatrix(rows)]
 
-    def _prepared(self, *matrices: sparse.csr_array) -> list[Any]:
-        return [self._features, *map(backend.PreparedMatrix, matrices)]
+    def _pruned(self, documents: NDArray[np.intp], edges: int) -> tuple[list[Any] | None, int]:
+        """Inputs that give the first layer only at these documents' neighbours, and the edges that it reads.
 
-    def _pruned(self, documents: NDArray[np.intp]) -> tuple[sparse.csr_array, sparse.csr_array] | None:
-        """Adjacencies that give the first layer only at these documents' neighbours, if that spares much.
-
-        Two layers read no other node's hidden state. S²GC's further steps do.
+        There are none unless they spare many of `edges`. Two layers read no other node's hidden state, but
+        S²GC's further steps do.
         """
         if isinstance(self.model.get_layer("second_layer"), DiffusedGCNConv):
-            return None
+            return None, edges
         rows = self._adjacency[documents]
         neighbours = np.unique(rows.indices)
-        spared = self._edges - np.diff(self._adjacency.indptr)[neighbours].sum()
-        if spared < max(_EDGES_WORTH_TRACING, self._edges / 4):
-            return None
-        return self._adjacency[neighbours], rows[:, neighbours]
+        needed = int(np.diff(self._adjacency.indptr)[neighbours].sum())
+        if edges - needed < max(_EDGES_WORTH_TRACING, edges / 4):
+            return None, edges
+        first, second = self._adjacency[neighbours], rows[:, neighbours]
+        return [self._features, backend.PreparedMatrix(first), backend.PreparedMatrix(second)], needed
 
 
 def _loss(model: keras.Model, inputs: list[Any], labels: Any, training: bool) -> Loss:
