@@ -163,7 +163,7 @@ class WeftClassifier(MarginClassifier):
         return self.table_.words, weights.word_scores / np.sqrt(weights.word_energy)[:, None]
 
     def _export(self, folder: Path) -> dict[str, Any]:
-        self.table_.alphabetical().write(folder)  # An earlier release's table is not.
+        self.table_.alphabetical().write(folder)  # A table from release 0.2 is not in order yet.
         if not self._half:
             return super()._export(folder)
         self._half.write(folder)

@@ -56,6 +56,8 @@ class WordTable:
 
     def alphabetical(self) -> "WordTable":
         """Training numbers words and n-grams as it meets them, and that order would spell out its texts."""
+        if self.words == sorted(self.words) and self.ngrams == sorted(self.ngrams):
+            return self
         orders = {"word": alphabetical(self.words), "ngram": alphabetical(self.ngrams)}
         arrays = {
             name: array[orders[kind]] if (kind := name.partition("_")[0]) in orders else array
