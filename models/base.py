@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wordweft.errors import UserError
 from wordweft.models.backend.devices import check_not_forked
+from wordweft.models.parameters import check_params
 from wordweft.models.saving import folder as saving
 from wordweft.models.saving.keras_files import NETWORK_FILE, BeforeNetwork, read_network, write_network
 
@@ -273,8 +274,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
                 f"{type(self).__name__} cannot explain its predictions. "
                 "Use weft, linear, induct-gcn or another of the induct- models."
             )
-        if not isinstance(top, int | np.integer) or top < 0:
-            raise UserError(f"top is {top!r}. Set it to a whole number of 0 or more.")
+        check_params({"top": top}, least={"top": 0})
         check_is_fitted(self)
         rows = check_texts(texts)
         return self._explain(rows, top) if rows else []

@@ -116,7 +116,8 @@ class Vocabulary(Mapping[str, int]):
     def __init__(self, words: Iterable[str]) -> None:
         self.words = list(words)
         self._ids = {word: index for index, word in enumerate(self.words)}
-        self._is_word = np.array([any(map(str.isalnum, word)) for word in self.words], bool)
+        self.is_word = np.array([any(map(str.isalnum, word)) for word in self.words], bool)
+        """False for the punctuation marks."""
 
     def __len__(self) -> int:
         return len(self.words)
@@ -181,4 +182,4 @@ class Vocabulary(Mapping[str, int]):
 
     def count_words(self, documents: Documents) -> NDArray[np.int64]:
         """Each document's known words. The punctuation marks are tokens, but no sign of a readable text."""
-        return np.diff(np.searchsorted(np.flatnonzero(self._is_word[documents.ids]), documents.starts))
+        return np.diff(np.searchsorted(np.flatnonzero(self.is_word[documents.ids]), documents.starts))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -27,6 +26,7 @@ from wordweft.models.induct.settings import Settings
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.saving.keras_files import write_network
+from wordweft.models.scores.contributions import ranked, ranked_by_class
 from wordweft.models.scores.temperature import fit_sharpness, sharpened
 from wordweft.models.training.stopping import History
 
@@ -111,14 +111,9 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     def top_words(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """For each class, up to `n` words that favour it over all others, by how much, strongest first."""
         check_is_fitted(self)
-        if not isinstance(n, Integral) or n < 0:
-            raise UserError(f"n is {n!r}. Set it to a whole number of 0 or more.")
-        words, margins = self.vocabulary_.words, self.weights_.word_margins()
-        margins[[not any(map(str.isalnum, word)) for word in words]] = 0  # Punctuation.
-        return {
-            label: [(words[i], float(lead[i])) for i in np.argsort(-lead, kind="stable")[:n] if lead[i] > 0]
-            for label, lead in zip(self.classes_.tolist(), margins.T, strict=True)
-        }
+        margins = self.weights_.word_margins()
+        margins[~self.vocabulary_.is_word] = 0
+        return ranked_by_class(self.classes_, self.vocabulary_.words, margins, n)
 
     @property
     def word_vectors_(self) -> "KeyedVectors":
@@ -159,8 +154,7 @@ class InductiveClassifier(TextClassifier, GraphSettings):
             contributions = self.weights_.contributions(documents, self._relu)
             for first, last in zip(contributions.indptr[:-1], contributions.indptr[1:], strict=True):
                 words, shares = contributions.indices[first:last], contributions.data[first:last]
-                strongest = [i for i in np.argsort(-shares, kind="stable")[:top] if shares[i] > 0]
-                explanations.append([(self.vocabulary_.words[words[i]], float(shares[i])) for i in strongest])
+                explanations.append(ranked(self.vocabulary_.words, words, shares, top))
         return explanations
 
     def _export(self, folder: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Scores that are a sum over a text's words divided by its length, and what deleting a word does to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from wordweft.models.base import Explanation
+from wordweft.models.parameters import check_params
 from wordweft.models.scores.calibration import Matrix, Rows, logits
 from wordweft.models.words import damped
 
@@ -38,9 +41,7 @@ def text_scores(terms: sparse.csr_matrix, scores: Values, energy: Values, bias: 
     return ((terms @ scores) / lengths(terms, energy)[:, None] + bias).astype(np.float64)
 
 
-def strongest_words(
-    batch: Batch, sharpness: float, top: int, independent: bool
-) -> list[list[tuple[str, float]]]:
+def strongest_words(batch: Batch, sharpness: float, top: int, independent: bool) -> list[Explanation]:
     """For each text, the words whose deletion lowers the best class's log-odds most, and by how much.
 
     If the classes are `independent` labels, each one's log-odds are `sharpness` times its score.
@@ -61,9 +62,20 @@ def strongest_words(
         else:
             without = logits(without, sharpness)
             log_odds = without[:, best] - np.logaddexp.reduce(np.delete(without, best, axis=1), axis=1)
-        contributions = log_odds[0] - log_odds[1:]
-        strongest = np.argsort(-contributions, kind="stable")[:top]
-        explanations.append(
-            [(words[columns[i]], float(contributions[i])) for i in strongest if contributions[i] > 0]
-        )
+        explanations.append(ranked(words, columns, log_odds[0] - log_odds[1:], top))
     return explanations
+
+
+def ranked(words: list[str], ids: Sequence[int] | Rows, weights: Values, top: int) -> Explanation:
+    """Up to `top` words of positive weight, strongest first. `ids` says which word each weight is for."""
+    strongest = np.argsort(-weights, kind="stable")[:top]
+    return [(words[ids[i]], float(weights[i])) for i in strongest if weights[i] > 0]
+
+
+def ranked_by_class(
+    classes: NDArray[Any], words: list[str], weights: Values, n: int
+) -> dict[Any, Explanation]:
+    """`weights` has one row a word and one column a class."""
+    check_params({"n": n}, least={"n": 0})
+    columns = zip(classes.tolist(), weights.T, strict=True)
+    return {label: ranked(words, range(len(words)), column, n) for label, column in columns}

@@ -31,7 +31,7 @@ from wordweft.models.base import (
     row_weights,
 )
 from wordweft.models.scores.calibration import Matrix, Rows, fit_sharpness, held_out_scores, probabilities
-from wordweft.models.scores.contributions import Batch, strongest_words, text_scores
+from wordweft.models.scores.contributions import Batch, ranked_by_class, strongest_words, text_scores
 from wordweft.models.scores.familiarity import Familiarity
 from wordweft.models.words import damped
 
@@ -241,15 +241,7 @@ class MarginClassifier(TextClassifier):
     def top_words(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """Each class's `n` strongest words, with what a text of that word alone adds to the class's score."""
         check_is_fitted(self)
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise UserError(f"n is {n!r}. Set it to a whole number of 0 or more.")
-        words, weights = self._word_weights()
-        return {
-            label: [
-                (words[i], float(column[i])) for i in np.argsort(-column, kind="stable")[:n] if column[i] > 0
-            ]
-            for label, column in zip(self.classes_.tolist(), weights.T, strict=True)
-        }
+        return ranked_by_class(self.classes_, *self._word_weights(), n)
 
     def _word_weights(self) -> tuple[list[str], NDArray[np.floating[Any]]]:
         """The words, and their weights with one column a class."""

@@ -6,10 +6,9 @@ That is temperature scaling (Guo et al., 2017). The best class never changes.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import optimize, special
 
-Matrix = NDArray[np.float64]
+from wordweft.models.scores.calibration import Matrix, Rows
 
 _LOG_SHARPNESS_LIMIT = 15
 
@@ -19,7 +18,7 @@ def sharpened(logits: Matrix, sharpness: float | None) -> Matrix:
     return special.softmax((sharpness or 1.0) * logits, axis=1)
 
 
-def fit_sharpness(held_out: Matrix, targets: NDArray[np.intp], typical: Matrix) -> float:
+def fit_sharpness(held_out: Matrix, targets: Rows, typical: Matrix) -> float:
     """The sharpness at which the mean confidence of the `held_out` scores equals their accuracy.
 
     One imaginary row joins them, which is as confident as the `typical` scores are and halfway between a

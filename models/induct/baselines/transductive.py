@@ -23,6 +23,7 @@ from wordweft.models.induct.propagation import SGC_POWERS, propagate
 from wordweft.models.induct.settings import Settings
 from wordweft.models.induct.tokens import Vocabulary
 from wordweft.models.parameters import check_params
+from wordweft.models.scores.calibration import Matrix
 from wordweft.models.training.split import hold_out
 from wordweft.models.training.stopping import History, should_stop
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from wordweft.models.induct.whole_graph import GraphTrainer
     from wordweft.models.training.callbacks import Callbacks
 
-_Matrix = NDArray[np.float64]
 _L2_GRID = tuple(10.0**exponent for exponent in (1, 0, -1, -2, -3, -4, -5))
 
 
@@ -132,8 +132,8 @@ class SGC(BaseEstimator):
         return self
 
     def _kernel(
-        self, scaled: _Matrix, graph: JointGraph, held_out: NDArray[np.bool_], rng: np.random.Generator
-    ) -> _Matrix:
+        self, scaled: Matrix, graph: JointGraph, held_out: NDArray[np.bool_], rng: np.random.Generator
+    ) -> Matrix:
         # A penalised optimum lies in the span of the training rows: hundreds of directions, not one a node.
         train = scaled[~held_out]
         variances, directions = np.linalg.eigh(train @ train.T)
@@ -159,8 +159,8 @@ class OneLayerSGC(SGC):
     """
 
     def _kernel(
-        self, scaled: _Matrix, graph: JointGraph, held_out: NDArray[np.bool_], rng: np.random.Generator
-    ) -> _Matrix:
+        self, scaled: Matrix, graph: JointGraph, held_out: NDArray[np.bool_], rng: np.random.Generator
+    ) -> Matrix:
         train, validation = ((scaled[rows], graph.targets[rows]) for rows in (~held_out, held_out))
         shape = scaled.shape[1], len(graph.classes)
         weights = rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape))
@@ -178,15 +178,15 @@ class OneLayerSGC(SGC):
         return weights
 
 
-def _cross_entropy(features: _Matrix, targets: NDArray[np.intp], weights: _Matrix) -> tuple[float, _Matrix]:
+def _cross_entropy(features: Matrix, targets: NDArray[np.intp], weights: Matrix) -> tuple[float, Matrix]:
     """The mean loss of a softmax layer, and its gradient."""
     one_hot = np.eye(weights.shape[1])[targets] / len(targets)
     scores = special.log_softmax(features @ weights, axis=1)
     return float(-np.sum(one_hot * scores)), features.T @ (np.exp(scores) / len(targets) - one_hot)
 
 
-def _softmax_regression(features: _Matrix, targets: NDArray[np.intp], l2: float, start: _Matrix) -> _Matrix:
-    def objective(flat: _Matrix) -> tuple[float, _Matrix]:
+def _softmax_regression(features: Matrix, targets: NDArray[np.intp], l2: float, start: Matrix) -> Matrix:
+    def objective(flat: Matrix) -> tuple[float, Matrix]:
         loss, gradient = _cross_entropy(features, targets, flat.reshape(start.shape))
         return loss + float(l2 / 2 * flat @ flat), gradient.ravel() + l2 * flat
 
