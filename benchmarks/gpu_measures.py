@@ -128,7 +128,7 @@ def epochs(graph: str, seconds: float) -> Figures:
     ours, theirs = milliseconds(lambda: model.fit_prepared(prepared)), {}
     for path, epoch in peer_epochs(CorpusGraphBuilder().fit(train.texts), prepared.targets).items():
         theirs[path] = milliseconds(lambda epoch=epoch: list(iter(timed(epoch), None)))
-    return {"edges": prepared.adjacency.nnz, "wordweft, ms": ours, "PyTorch Geometric, ms": theirs}
+    return {"edges": prepared.graph.adjacency_.nnz, "wordweft, ms": ours, "PyTorch Geometric, ms": theirs}
 
 
 def peer_epochs(graph: CorpusGraphBuilder, labels: Any) -> dict[str, Callable[[], float]]:

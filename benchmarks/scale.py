@@ -83,7 +83,7 @@ def training(times: int) -> Figures:
     started = perf_counter()
     model.fit_prepared(prepared)
     return {
-        "edges": prepared.adjacency.nnz,
+        "edges": prepared.graph.adjacency_.nnz,
         **figures,
         "ms an epoch": 1000 * (perf_counter() - started) / EPOCHS,
     }
@@ -111,7 +111,7 @@ def whole_corpus(name: str) -> Figures:
     started = perf_counter()
     model.fit_prepared(prepared)
     return {
-        "edges": prepared.adjacency.nnz,
+        "edges": prepared.graph.adjacency_.nnz,
         "graph seconds": prepared.graph_seconds,
         "seconds an epoch": (perf_counter() - started) / EPOCHS,
         "peak GB": peak_gigabytes(),

@@ -20,6 +20,7 @@ from wordweft import CorpusGraphBuilder, InductGCNClassifier, InductTensorGCNCla
 from wordweft.datasets.corpora import limited, load_corpus
 from wordweft.models.copies import copy_groups, papers_splits
 from wordweft.models.induct.graph import tf_idf
+from wordweft.models.induct.settings import TrainingLabels
 from wordweft.models.induct.tensorgcn.model import tensor_model
 from wordweft.models.induct.whole_graph import FullGraphTrainer
 from wordweft.models.layers import GCNConv, PreparedMatrix
@@ -67,8 +68,9 @@ VARIANTS = {
 @papers_splits()
 def accuracies(corpus: str, seeds: int) -> dict[str, list[float]]:
     train, rest = limited(load_corpus(corpus))
-    rest, groups = rest.take(range(1500)), copy_groups(train.texts)
+    rest = rest.take(range(1500))
     classes, targets = np.unique(train.labels, return_inverse=True)
+    labels = TrainingLabels(classes, targets, copy_groups(train.texts))
     graph = CorpusGraphBuilder().fit(train.texts)
     # The new texts join each graph as nodes that read from their words and send nothing.
     edges, features = tf_idf(graph.vocabulary_.encode(rest.texts), graph.idf_)
@@ -80,7 +82,7 @@ def accuracies(corpus: str, seeds: int) -> dict[str, list[float]]:
         reference = InductGCNClassifier(calibrate=False, random_state=seed).fit(train.texts, train.labels)
         found["InducT-GCN"].append(reference.score(rest.texts, rest.labels))
         settings = InductTensorGCNClassifier(random_state=seed)
-        similar = settings._similar_words(graph, targets, groups, None, seed)
+        similar = settings._similar_words(graph, labels, settings._new_run(labels, None))
         graphs = settings._adjacencies(train.texts, graph, similar)
         known = [graph.features_, *graphs, *(each[: len(train)] for each in graphs)]
         joined = [sparse.vstack([sparse.hstack([each, unread]), new]) for each in graphs]
@@ -88,7 +90,7 @@ def accuracies(corpus: str, seeds: int) -> dict[str, list[float]]:
         known, unseen = ([PreparedMatrix(each.tocsr()) for each in inputs] for inputs in (known, unseen))
         for name, build in VARIANTS.items():
             model = build(len(graph.vocabulary_), len(classes))
-            FullGraphTrainer(model, known).fit(settings._new_run(classes, targets, groups, None))
+            FullGraphTrainer(model, known).fit(settings._new_run(labels, None))
             predicted = classes[ops.convert_to_numpy(model(unseen)).argmax(axis=1)]
             found[name].append(fmean(predicted == rest.labels))
     return found

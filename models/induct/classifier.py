@@ -4,11 +4,9 @@ import os
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from wordweft.models.base import (
@@ -16,11 +14,12 @@ from wordweft.models.base import (
     Texts,
     check_training_set,
 )
-from wordweft.models.copies import Groups, copy_groups
+from wordweft.models.copies import copy_groups
+from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.inductive import FrozenWeights, word_messages
 from wordweft.models.induct.pretrained import start_from_vectors
 from wordweft.models.induct.propagation import S2GC_POWERS, SGC_POWERS
-from wordweft.models.induct.tokens import Documents, Vocabulary
+from wordweft.models.induct.settings import TrainingLabels
 from wordweft.models.induct.trained import InductiveClassifier
 
 if TYPE_CHECKING:
@@ -31,19 +30,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class PreparedGraph:
+class PreparedGraph(TrainingLabels):
     """All of a fit that does not depend on the seed."""
 
-    classes: NDArray[Any]
-    targets: NDArray[np.intp]
-    vocabulary: Vocabulary
-    idf: NDArray[np.float32]
-    adjacency: sparse.csr_array
-    """Normalised."""
+    graph: CorpusGraphBuilder
     trainer: "GraphTrainer"
     graph_seconds: float
-    documents: Documents
-    groups: Groups
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -105,17 +97,7 @@ class InductGCNClassifier(InductiveClassifier):
 
         build = partial(self._graph_model, len(graph.vocabulary_), self.hidden_units, len(classes))
         trainer = GraphTrainer(build, graph.features_, graph.adjacency_, len(rows))
-        return PreparedGraph(
-            classes,
-            targets,
-            graph.vocabulary_,
-            graph.idf_,
-            graph.adjacency_,
-            trainer,
-            seconds,
-            graph.documents_,
-            copy_groups(rows),
-        )
+        return PreparedGraph(classes, targets, copy_groups(rows), graph, trainer, seconds)
 
     def fit_prepared(
         self,
@@ -124,23 +106,19 @@ class InductGCNClassifier(InductiveClassifier):
         callbacks: "Callbacks | None" = None,
     ) -> Self:
         """The same model as `fit` gives on the texts and labels that went into `prepare`."""
-        run = self._new_run(prepared.classes, prepared.targets, prepared.groups, sample_weight)
-        trainer, vocabulary = prepared.trainer, prepared.vocabulary
+        run, graph, trainer = self._new_run(prepared, sample_weight), prepared.graph, prepared.trainer
+        words = graph.vocabulary_.words
         first, second = (trainer.model.get_layer(name) for name in ("first_layer", "second_layer"))
 
         def start() -> None:
             if self.vectors is not None:
-                first.kernel.assign(start_from_vectors(first.kernel.numpy(), vocabulary.words, self.vectors))
+                first.kernel.assign(start_from_vectors(first.kernel.numpy(), words, self.vectors))
 
         history = trainer.fit(run, callbacks, start)
 
-        word_hidden = word_messages(prepared.adjacency, trainer.hidden(), len(vocabulary), self._powers)
+        word_hidden = word_messages(graph.adjacency_, trainer.hidden(), len(words), self._powers)
         learned = (weight.numpy() for weight in (first.kernel, first.bias, second.kernel, second.bias))
-        self.weights_ = FrozenWeights(*[*learned, word_hidden, prepared.idf])
-        self.classes_, self.vocabulary_, self.history_ = prepared.classes, vocabulary, history
-        self.validation_rows_ = np.flatnonzero(run.held_out)
-        self._fit_sharpness(prepared.documents, prepared.targets, prepared.groups)
-        return self
+        return self._keep(FrozenWeights(*[*learned, word_hidden, graph.idf_]), history, graph, prepared, run)
 
     @property
     def model_(self) -> "keras.Model":
@@ -148,9 +126,9 @@ class InductGCNClassifier(InductiveClassifier):
         weights = self.weights_
         words, hidden_units = weights.hidden_kernel.shape
         model = self._graph_model(words, hidden_units, len(self.classes_))
-        learned = (weights.hidden_kernel, weights.hidden_bias, weights.output_kernel, weights.output_bias)
-        for variable, value in zip(model.trainable_weights, learned, strict=True):
-            variable.assign(value)
+        model.set_weights(
+            [weights.hidden_kernel, weights.hidden_bias, weights.output_kernel, weights.output_bias]
+        )
         return model
 
     @property

@@ -13,6 +13,15 @@ from wordweft.models.parameters import check_params
 from wordweft.models.training.split import hold_out
 
 
+@dataclass(frozen=True)
+class TrainingLabels:
+    """Each row's index into the classes, and its group of near-copies."""
+
+    classes: NDArray[Any]
+    targets: NDArray[np.intp]
+    groups: Groups
+
+
 class Run(NamedTuple):
     """One fit: what its seed and its weights decide."""
 
@@ -40,14 +49,9 @@ class Settings(TextEstimator):
         check_not_forked()
         check_params(self.get_params())
 
-    def _new_run(
-        self,
-        classes: NDArray[Any],
-        targets: NDArray[np.intp],
-        groups: Groups,
-        sample_weight: ArrayLike | None,
-    ) -> Run:
-        weights = row_weights(classes, targets, sample_weight, self.class_weight)
+    def _new_run(self, labels: TrainingLabels, sample_weight: ArrayLike | None) -> Run:
+        targets = labels.targets
+        weights = row_weights(labels.classes, targets, sample_weight, self.class_weight)
         rng = np.random.default_rng(seed := draw_seed(self.random_state))
-        held_out = hold_out(targets, self.validation_fraction, rng, weights, groups=groups)
+        held_out = hold_out(targets, self.validation_fraction, rng, weights, groups=labels.groups)
         return Run(self, targets, np.ones(len(targets)) if weights is None else weights, held_out, seed, rng)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,9 @@ from wordweft.models.base import (
     Texts,
     check_texts,
 )
-from wordweft.models.copies import Groups
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.inductive import FrozenWeights
-from wordweft.models.induct.settings import Settings
+from wordweft.models.induct.settings import Run, Settings, TrainingLabels
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.saving.keras_files import write_network
@@ -73,25 +72,37 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     def model_(self) -> "keras.Model":
         raise NotImplementedError
 
-    def _fit_sharpness(self, documents: Documents, targets: NDArray[np.intp], groups: Groups) -> None:
-        """The last step of a fit, on all of its rows.
+    def _keep(
+        self,
+        weights: FrozenWeights,
+        history: History,
+        graph: CorpusGraphBuilder,
+        labels: TrainingLabels,
+        run: Run,
+    ) -> Self:
+        """The last step of a fit."""
+        self.classes_, self.vocabulary_ = labels.classes, graph.vocabulary_
+        self.weights_, self.history_ = weights, history
+        self.validation_rows_ = np.flatnonzero(run.held_out)
+        self.sharpness_ = self._fit_sharpness(graph.documents_, labels) if self.calibrate else None
+        return self
+
+    def _fit_sharpness(self, documents: Documents, labels: TrainingLabels) -> float:
+        """What is calibrated is the logits over one plus the length of the edges.
 
         A new document's edges are not normalised, so its logits grow with its length, and equation 11 is all
-        but certain of any text. What is calibrated is the logits over one plus the length of the edges.
+        but certain of any text.
         """
-        if not self.calibrate:
-            self.sharpness_ = None
-            return
         # A held-out text is judged once, and its copies lend it no words.
         held = self.validation_rows_
-        kept = np.delete(np.arange(len(targets)), held)
-        kept = np.union1d(kept, once := held[np.unique(groups[held], return_index=True)[1]])
-        documents, targets, rows = documents.take(kept), targets[kept], np.searchsorted(kept, once)
+        kept = np.delete(np.arange(len(documents)), held)
+        kept = np.union1d(kept, once := held[np.unique(labels.groups[held], return_index=True)[1]])
+        documents, targets, rows = documents.take(kept), labels.targets[kept], np.searchsorted(kept, once)
         held_out = as_if_new(documents, rows, self.min_count)
         readable = self.vocabulary_.count_words(held_out) > 0  # The others get no confidence in any case.
         typical = np.flatnonzero(documents.lengths)
         typical = typical[:: max(1, len(typical) // _TYPICAL_TEXTS)]
-        self.sharpness_ = fit_sharpness(
+        return fit_sharpness(
             self.weights_.scores(held_out, self._relu)[readable],
             targets[rows[readable]],
             self.weights_.scores(documents.take(typical), self._relu),

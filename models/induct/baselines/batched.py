@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,9 +15,9 @@ from wordweft.models.base import (
     Texts,
     check_training_set,
 )
-from wordweft.models.copies import Groups, copy_groups
+from wordweft.models.copies import copy_groups
 from wordweft.models.induct.baselines.batches import Collate, Labelled
-from wordweft.models.induct.settings import Settings
+from wordweft.models.induct.settings import Settings, TrainingLabels
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.scores.temperature import fit_sharpness, sharpened
@@ -30,12 +30,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class PreparedBatches:
+class PreparedBatches(TrainingLabels):
     """All of a fit that does not depend on the seed."""
 
-    classes: NDArray[Any]
-    targets: NDArray[np.intp]
-    groups: Groups
     vocabulary: Vocabulary
     documents: Documents
     trainer: "BatchTrainer"
@@ -76,26 +73,23 @@ class BatchedClassifier(TextClassifier, Settings):
         self._check_can_train()
         rows, classes, targets = check_training_set(texts, labels)
         vocabulary, documents = Vocabulary.learn_and_encode(rows, max_size=self.max_vocabulary)
-        groups = copy_groups(rows)
+        known = TrainingLabels(classes, targets, copy_groups(rows))
         if self.vectors is None:
-            return self.prepare_encoded(classes, targets, groups, vocabulary, documents)
+            return self.prepare_encoded(known, vocabulary, documents)
         from wordweft.models.induct.pretrained import widen
 
         wider, table = widen(vocabulary, self.vectors)
         trainer = self._trainer_for(lambda: self._build(len(vocabulary), table, len(classes)))
-        return PreparedBatches(classes, targets, groups, wider, self._cut(wider.encode(rows)), trainer)
+        return PreparedBatches(classes, targets, known.groups, wider, self._cut(wider.encode(rows)), trainer)
 
     def prepare_encoded(
-        self,
-        classes: NDArray[Any],
-        targets: NDArray[np.intp],
-        groups: Groups,
-        vocabulary: Vocabulary,
-        documents: Documents,
+        self, labels: TrainingLabels, vocabulary: Vocabulary, documents: Documents
     ) -> PreparedBatches:
         """`prepare` for texts that are encoded already, and without pretrained vectors."""
-        trainer = self._trainer_for(lambda: self._build(len(vocabulary), None, len(classes)))
-        return PreparedBatches(classes, targets, groups, vocabulary, self._cut(documents), trainer)
+        trainer = self._trainer_for(lambda: self._build(len(vocabulary), None, len(labels.classes)))
+        return PreparedBatches(
+            labels.classes, labels.targets, labels.groups, vocabulary, self._cut(documents), trainer
+        )
 
     def fit_prepared(
         self,
@@ -103,7 +97,7 @@ class BatchedClassifier(TextClassifier, Settings):
         sample_weight: ArrayLike | None = None,
         callbacks: "Callbacks | None" = None,
     ) -> Self:
-        run = self._new_run(prepared.classes, prepared.targets, prepared.groups, sample_weight)
+        run = self._new_run(prepared, sample_weight)
         trainer, held_out = prepared.trainer, run.held_out
         rows = Labelled(prepared.documents, run.targets, run.weights)
         training = rows.take(~held_out & (rows.weights > 0))

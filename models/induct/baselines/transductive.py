@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,10 +17,10 @@ from wordweft.models.base import (
     check_texts,
     check_training_set,
 )
-from wordweft.models.copies import Groups, copy_groups
+from wordweft.models.copies import copy_groups
 from wordweft.models.induct.graph import build_graph, identity
 from wordweft.models.induct.propagation import SGC_POWERS, propagate
-from wordweft.models.induct.settings import Settings
+from wordweft.models.induct.settings import Settings, TrainingLabels
 from wordweft.models.induct.tokens import Vocabulary
 from wordweft.models.parameters import check_params
 from wordweft.models.scores.calibration import Matrix
@@ -35,12 +35,9 @@ _L2_GRID = tuple(10.0**exponent for exponent in (1, 0, -1, -2, -3, -4, -5))
 
 
 @dataclass(frozen=True)
-class JointGraph:
+class JointGraph(TrainingLabels):
     """The normalised graph of the labelled documents, the unlabelled ones and the words of both."""
 
-    classes: NDArray[Any]
-    targets: NDArray[np.intp]
-    groups: Groups
     adjacency: sparse.csr_array
     unlabeled: slice
     graph_seconds: float
@@ -86,7 +83,7 @@ class TextGCN(Settings):
         sample_weight: ArrayLike | None = None,
         callbacks: "Callbacks | None" = None,
     ) -> Self:
-        run = self._new_run(graph.classes, graph.targets, graph.groups, sample_weight)
+        run = self._new_run(graph, sample_weight)
         self.history_ = trainer.fit(run, callbacks)
         self.model_, self.validation_rows_ = trainer.model, np.flatnonzero(run.held_out)
         self.transduction_ = graph.classes[trainer.logits(graph.adjacency[graph.unlabeled]).argmax(axis=1)]

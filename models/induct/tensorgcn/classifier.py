@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from wordweft.models import backend
 from wordweft.models.base import Labels, Texts, check_training_set
-from wordweft.models.copies import Groups, copy_groups
+from wordweft.models.copies import copy_groups
 from wordweft.models.induct.baselines.cnn_lstm import SequenceBaseline
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.graph import join, normalize, tf_idf
+from wordweft.models.induct.settings import Run, TrainingLabels
 from wordweft.models.induct.tensorgcn.graphs import Pairs, arcs, similar, word_edges
 from wordweft.models.induct.tensorgcn.inductive import GRAPHS, TensorWeights
 from wordweft.models.induct.tokens import Vocabulary, tokenize
@@ -69,10 +70,9 @@ class InductTensorGCNClassifier(InductiveClassifier):
         """`sample_weight` has one number a text. `callbacks` do not see the LSTM's epochs."""
         self._check_can_train()
         rows, classes, targets = check_training_set(texts, labels)
-        groups = copy_groups(rows)
-        run, graph = self._new_run(classes, targets, groups, sample_weight), self._graph(rows)
-        similar_words = self._similar_words(graph, targets, groups, run.weights, run.seed)
-        adjacencies = self._adjacencies(rows, graph, similar_words)
+        known = TrainingLabels(classes, targets, copy_groups(rows))
+        run, graph = self._new_run(known, sample_weight), self._graph(rows)
+        adjacencies = self._adjacencies(rows, graph, self._similar_words(graph, known, run))
 
         from keras import ops
 
@@ -99,11 +99,8 @@ class InductTensorGCNClassifier(InductiveClassifier):
             learned[f"{name}_kernel"] = np.eye(units, dtype=np.float32)
             learned[f"{name}_bias"] = np.zeros(units, np.float32)
         word_hidden = hidden[len(rows) :].reshape(len(graph.vocabulary_), -1)
-        self.weights_ = TensorWeights(**learned, word_hidden=word_hidden, idf=graph.idf_)
-        self.classes_, self.vocabulary_, self.history_ = classes, graph.vocabulary_, history
-        self.validation_rows_ = np.flatnonzero(run.held_out)
-        self._fit_sharpness(graph.documents_, targets, groups)
-        return self
+        weights = TensorWeights(**learned, word_hidden=word_hidden, idf=graph.idf_)
+        return self._keep(weights, history, graph, known, run)
 
     @property
     def model_(self) -> "keras.Model":
@@ -119,8 +116,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
                 np.hsplit(getattr(self.weights_, f"{name}_{p}"), len(layers)) for p in ("kernel", "bias")
             )
             for layer, *arrays in zip(layers, *parts, strict=True):
-                for weight, array in zip(model.get_layer(layer).trainable_weights, arrays, strict=True):
-                    weight.assign(array)
+                model.get_layer(layer).set_weights(arrays)
         return model
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
@@ -137,14 +133,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
         others = (word_edges(pairs, graph.documents_, self.max_memory_gb) for pairs in related)
         return [graph.adjacency_, *(normalize(join(edges, each)) for each in others)]
 
-    def _similar_words(
-        self,
-        graph: CorpusGraphBuilder,
-        targets: NDArray[np.intp],
-        groups: Groups,
-        weights: NDArray[np.float64] | None,
-        seed: int,
-    ) -> Iterator[Pairs]:
+    def _similar_words(self, graph: CorpusGraphBuilder, labels: TrainingLabels, run: Run) -> Iterator[Pairs]:
         """With the same seed the LSTM holds out the same rows, so the graph is not fitted to their labels."""
         from wordweft.models.induct.tensorgcn.model import lstm_states
 
@@ -155,12 +144,10 @@ class InductTensorGCNClassifier(InductiveClassifier):
             epochs=self.epochs,
             patience=self.patience,
             validation_fraction=self.validation_fraction,
-            random_state=seed,
+            random_state=run.seed,
         )
-        prepared = lstm.prepare_encoded(
-            np.unique(targets), targets, groups, graph.vocabulary_, graph.documents_
-        )
-        for ids, states in lstm_states(lstm.fit_prepared(prepared, weights).model_, prepared.documents):
+        prepared = lstm.prepare_encoded(labels, graph.vocabulary_, graph.documents_)
+        for ids, states in lstm_states(lstm.fit_prepared(prepared, run.weights).model_, prepared.documents):
             yield similar(ids, states, self.similarity)
 
 
