@@ -23,7 +23,7 @@ import psutil
 from wordweft import InductGCNClassifier
 from wordweft.datasets.corpora import limited, load_corpus
 from wordweft.models.backend.devices import start_backend
-from wordweft.models.induct.graph import build_graph
+from wordweft.models.induct.graph import build_graph, normalize
 from wordweft.models.induct.tokens import Vocabulary
 
 EPOCHS = 10
@@ -63,7 +63,7 @@ def graph(times: int) -> Figures:
     texts = corpus.train.texts[: times * len(limited(corpus)[0])]
 
     def build() -> int:
-        return build_graph(Vocabulary.learn_and_encode(texts)[1]).normalized().nnz
+        return normalize(build_graph(Vocabulary.learn_and_encode(texts)[1]).adjacency).nnz
 
     with measured(figures):
         edges = build()

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from wordweft.models.base import Texts, check_texts
-from wordweft.models.induct.graph import build_graph, tf_idf
+from wordweft.models.induct.graph import build_graph, normalize, tf_idf
 from wordweft.models.induct.tokens import Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY, check_params
 
@@ -44,7 +44,7 @@ class CorpusGraphBuilder(BaseEstimator):
         rows = check_texts(texts)
         vocabulary, documents = Vocabulary.learn_and_encode(rows, self.min_count, self.max_vocabulary)
         graph = build_graph(documents, self.window_size, self.max_memory_gb)
-        self.adjacency_, self.features_ = graph.normalized(), graph.features()
+        self.adjacency_, self.features_ = normalize(graph.adjacency), graph.features
         self.vocabulary_, self.idf_, self.documents_ = vocabulary, graph.idf, documents
         return self
 

@@ -18,20 +18,9 @@ from wordweft.models.induct.tokens import Documents
 class CorpusGraph:
     adjacency: sparse.csr_array
     """Equation 4, before normalising."""
-    document_features: sparse.csr_array
-    """Equation 2. A word's features are one-hot."""
+    features: sparse.csr_array
+    """The input vectors of every node, as in Figure 1: equation 2 for a document, and one-hot for a word."""
     idf: NDArray[np.float32]
-
-    @property
-    def words(self) -> int:
-        return self.document_features.shape[1]
-
-    def features(self) -> sparse.csr_array:
-        """The input vectors of every node, as in Figure 1."""
-        return sparse.vstack([self.document_features, identity(self.words)], format="csr")
-
-    def normalized(self) -> sparse.csr_array:
-        return normalize(self.adjacency)
 
 
 def normalize(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -53,7 +42,8 @@ def build_graph(
     document_frequency = np.bincount(counts.indices, minlength=documents.vocabulary_size)
     idf = np.log(len(documents) / np.maximum(document_frequency, 1)).astype(np.float32)
     edges, features = _weighted(counts, documents.lengths, idf)
-    return CorpusGraph(join(edges, positive_pmi(documents, window_size, max_memory_gb)), features, idf)
+    adjacency = join(edges, positive_pmi(documents, window_size, max_memory_gb))
+    return CorpusGraph(adjacency, sparse.vstack([features, identity(len(idf))], format="csr"), idf)
 
 
 def join(edges: sparse.csr_array, word_edges: sparse.csr_array) -> sparse.csr_array:

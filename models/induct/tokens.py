@@ -129,15 +129,10 @@ class Vocabulary(Mapping[str, int]):
         return self._ids[word]
 
     @classmethod
-    def learn(cls, texts: Sequence[str], min_count: int = 2, max_size: int = MAX_VOCABULARY) -> "Vocabulary":
-        """The words seen at least `min_count` times, less the stop words, in alphabetical order."""
-        return cls.learn_and_encode(texts, min_count, max_size)[0]
-
-    @classmethod
     def learn_and_encode(
         cls, texts: Sequence[str], min_count: int = 2, max_size: int = MAX_VOCABULARY
     ) -> tuple["Vocabulary", Documents]:
-        """`learn`, and `encode` of the same texts, from one pass over them."""
+        """The words seen `min_count` times or more, less the stop words, sorted; and the texts encoded."""
         tokens = Sequences.of(map(tokenize, texts))
         common = (
             tokens.vocabulary[index] for index in np.flatnonzero(np.bincount(tokens.indices) >= min_count)

@@ -57,10 +57,10 @@ def _hashes(words: Iterable[str]) -> NDArray[np.uint64]:
 class WordVectors:
     """A read-only table of word vectors. Get one from `load_vectors`."""
 
-    def __init__(self, name: str, folder: Path, source: str | Path | None = None) -> None:
+    def __init__(self, name: str, folder: Path, source: str | Path) -> None:
         self.name = name
         """The catalogue entry that was really loaded, or the name of the user's file."""
-        self._folder, self._source = folder, source or name
+        self._folder, self._source = folder, source
         self.matrix: NDArray[np.float32] = self._mapped("vectors")
         """One row for each of `words`."""
         self.width: int = self.matrix.shape[1]

@@ -12,12 +12,7 @@ _TINY = np.float32(1e-20)
 
 
 def fit_svm(
-    kernel: Callable[[Floats], Floats],
-    goals: Floats,
-    sides: Floats,
-    weights: Floats,
-    penalty: float,
-    steps: int = _STEPS,
+    kernel: Callable[[Floats], Floats], goals: Floats, sides: Floats, weights: Floats, penalty: float
 ) -> Floats:
     """The dual coefficients `a` that minimise, for each column by itself,
 
@@ -31,7 +26,7 @@ def fit_svm(
     direction, moved, previous = np.zeros_like(goals), np.zeros_like(goals), np.zeros_like(goals)
     previous_size = np.ones(goals.shape[1], np.float32)
     weights = weights.reshape(len(goals), -1)
-    for _ in range(steps):
+    for _ in range(_STEPS):
         descent = weights * gaps * (sides * gaps > 0) - penalty * duals
         smoothed = kernel(descent)
         size = _dot(descent, smoothed)

@@ -170,7 +170,7 @@ def example_graph(cell: Cell) -> Outcome:
     details = {
         "documents": texts,
         "words": vocabulary.words,
-        "features": graph.features().toarray().tolist(),
+        "features": graph.features.toarray().tolist(),
         "adjacency": graph.adjacency.toarray().tolist(),
     }
     return Outcome({"nodes": graph.adjacency.shape[0]}, details=details)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from wordweft.errors import UserError
 from wordweft.models import backend
-from wordweft.models.backend.devices import check_not_forked
 from wordweft.models.induct.baselines.batched import BatchedClassifier
 from wordweft.models.induct.baselines.batches import Collate, word_graphs
 from wordweft.models.induct.tokens import Vocabulary
@@ -63,7 +62,6 @@ class TextINGClassifier(BatchedClassifier):
         return {"history": self.history_, "sharpness": self.sharpness_}
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
-        check_not_forked()
         with backend.sparse_device():
             self.model_ = read_network(folder, sparse_input="adjacency")
         self.vocabulary_ = Vocabulary.read(folder)

@@ -18,7 +18,7 @@ from wordweft.models.base import (
     check_training_set,
 )
 from wordweft.models.copies import copy_groups
-from wordweft.models.induct.graph import build_graph, identity
+from wordweft.models.induct.graph import build_graph, identity, normalize
 from wordweft.models.induct.propagation import SGC_POWERS, propagate
 from wordweft.models.induct.settings import Settings, TrainingLabels
 from wordweft.models.induct.tokens import Vocabulary
@@ -47,7 +47,7 @@ def joint_graph(texts: Texts, labels: Labels, unlabeled: Texts) -> JointGraph:
     rows, classes, targets = check_training_set(texts, labels)
     everything = rows + check_texts(unlabeled)
     started = perf_counter()
-    adjacency = build_graph(Vocabulary.learn_and_encode(everything)[1]).normalized()
+    adjacency = normalize(build_graph(Vocabulary.learn_and_encode(everything)[1]).adjacency)
     seconds = perf_counter() - started
     return JointGraph(
         classes, targets, copy_groups(rows), adjacency, slice(len(rows), len(everything)), seconds

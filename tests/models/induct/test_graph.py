@@ -11,7 +11,7 @@ from requirements import missing
 from wordweft import UserError
 from wordweft.datasets.corpora import limited, load_corpus
 from wordweft.models.induct import co_occurrence
-from wordweft.models.induct.graph import build_graph
+from wordweft.models.induct.graph import build_graph, normalize
 from wordweft.models.induct.stop_words import STOP_WORDS
 from wordweft.models.induct.tokens import Vocabulary, tokenize
 
@@ -51,7 +51,7 @@ def test_published_word_counts_and_lengths(name, words, length):
         texts = limited(load_corpus(name))[0].texts
     except UserError as error:
         missing(str(error))
-    vocabulary = Vocabulary.learn(texts)
+    vocabulary = Vocabulary.learn_and_encode(texts)[0]
     assert (len(vocabulary), f"{vocabulary.encode(texts).lengths.mean():.2f}") == (words, length)
 
 
@@ -68,7 +68,7 @@ def test_figure_1_by_hand():
     ]
     np.testing.assert_allclose(graph.adjacency.toarray(), expected, rtol=1e-6)
     features = np.vstack([[a / 2, a / 4, 0, 0], [0, 0, 0, a / 2], np.eye(4)])
-    np.testing.assert_allclose(graph.features().toarray(), features, rtol=1e-6)
+    np.testing.assert_allclose(graph.features.toarray(), features, rtol=1e-6)
 
 
 @given(corpora, st.integers(1, 6) | st.just(2**70), st.sampled_from([5, 10**6]))
@@ -78,8 +78,10 @@ def test_graph_agrees_with_the_dense_version(documents, window_size, chunk):
         graph = build_graph(encode(documents), window_size)
     adjacency, features, _ = dense_reference.graph(documents, len(WORDS), window_size)
     np.testing.assert_allclose(graph.adjacency.toarray(), adjacency, atol=1e-5)
-    np.testing.assert_allclose(graph.features().toarray(), features, atol=1e-5)
-    np.testing.assert_allclose(graph.normalized().toarray(), dense_reference.normalize(adjacency), atol=1e-5)
+    np.testing.assert_allclose(graph.features.toarray(), features, atol=1e-5)
+    np.testing.assert_allclose(
+        normalize(graph.adjacency).toarray(), dense_reference.normalize(adjacency), atol=1e-5
+    )
     assert graph.adjacency.nnz == np.count_nonzero(adjacency)
 
 
@@ -99,7 +101,7 @@ def test_learning_encodes_as_encode_does(texts):
 
 
 def test_vocabulary_drops_stop_words_and_words_seen_once():
-    assert Vocabulary.learn(["the cat the dog", "a cat a bird"]).words == ["cat"]
+    assert Vocabulary.learn_and_encode(["the cat the dog", "a cat a bird"])[0].words == ["cat"]
 
 
 def test_punctuation_is_no_known_word():
@@ -109,14 +111,14 @@ def test_punctuation_is_no_known_word():
 
 def test_other_scripts_point_to_weft():
     with pytest.raises(UserError, match=r"no usable words.*weft"):
-        Vocabulary.learn(["привет, мир", "привет, друг"])
+        Vocabulary.learn_and_encode(["привет, мир", "привет, друг"])
     with pytest.raises(UserError, match=r"would lose.*weft"):
-        Vocabulary.learn(["привет мир iphone", "привет дорогой друг iphone"])
+        Vocabulary.learn_and_encode(["привет мир iphone", "привет дорогой друг iphone"])
 
 
 def test_limits_name_their_options():
     with pytest.raises(UserError, match="--max-vocabulary"):
-        Vocabulary.learn(["cat dog cat dog"], max_size=1)
+        Vocabulary.learn_and_encode(["cat dog cat dog"], max_size=1)
     with pytest.raises(UserError, match="--max-memory-gb"):
         build_graph(encode([[0, 1, 2, 3]]), max_memory_gb=1e-7)
 
@@ -125,4 +127,4 @@ def test_the_memory_limit_counts_self_loops():
     documents = encode([[0, 1, 2, 3]])  # Twelve edges and four self-loops, at 100 bytes each.
     with pytest.raises(UserError, match="16 edges"):
         build_graph(documents, max_memory_gb=1.55e-6)
-    assert build_graph(documents, max_memory_gb=1.65e-6).words == len(WORDS)
+    assert build_graph(documents, max_memory_gb=1.65e-6).features.shape[1] == len(WORDS)

@@ -161,7 +161,7 @@ def test_one_layer_sgc_follows_keras_from_the_same_start(graph):
 def test_textgcn_has_a_weight_row_for_every_node_and_learns(graph):
     model = TextGCN(random_state=0)
     model.fit_prepared(graph, model.prepare(graph))
-    words = len(Vocabulary.learn(TRAIN.texts + TEST.texts))
+    words = len(Vocabulary.learn_and_encode(TRAIN.texts + TEST.texts)[0])
     assert model.model_.get_layer("first_layer").kernel.shape == (len(TRAIN) + len(TEST) + words, 200)
     assert np.mean(model.transduction_ == TEST.labels) > 0.7
 
