@@ -29,8 +29,8 @@ Explanation = list[tuple[str, float]]
 MIN_ROWS = 4
 
 _ARRAYS_FILE = "arrays.npz"
-# A compiled step cannot be copied, and nothing about single rows may travel in a model.
-_LEFT_BEHIND = ("_trainer", "validation_rows_")
+# A compiled step cannot be copied, nothing about single rows may travel, and each pickle gets a new marker.
+_LEFT_BEHIND = ("_trainer", "validation_rows_", "_before_network")
 _TRUST_IN_UNKNOWN_TEXT = 0.001
 
 

@@ -41,7 +41,9 @@ def read_network(folder: Path, sparse_input: str | None = None) -> Any:
         "which no wordweft model has, so it is not opened. If that is a layer of your own, register it with "
         "Keras under that name first. If not, get the model again from its owner, or train your own.",
     )
-    keras = _keras_with_our_layers()
+    _register_layers()
+    import keras
+
     for layer in config["config"]["layers"]:
         if layer["name"] == sparse_input:
             layer["config"]["sparse"] = backend.has_sparse_inputs()
@@ -54,21 +56,12 @@ class BeforeNetwork:
     """Goes into a pickle ahead of a network, which Keras can rebuild only once our layers are registered."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _prepare_to_unpickle, ()
+        return _register_layers, ()
 
 
-def _prepare_to_unpickle() -> BeforeNetwork:
-    _keras_with_our_layers()
-    return BeforeNetwork()
-
-
-def _keras_with_our_layers() -> Any:
+def _register_layers() -> None:
     check_not_forked()
-    import keras
-
     import wordweft.models.layers  # noqa: F401
-
-    return keras
 
 
 def checked_config(path: Path, subject: str, remedy: str) -> dict[str, Any]:
