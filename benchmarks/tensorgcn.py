@@ -82,7 +82,7 @@ def accuracies(corpus: str, seeds: int) -> dict[str, list[float]]:
         reference = InductGCNClassifier(calibrate=False, random_state=seed).fit(train.texts, train.labels)
         found["InducT-GCN"].append(reference.score(rest.texts, rest.labels))
         settings = InductTensorGCNClassifier(random_state=seed)
-        similar = settings._similar_words(graph, labels, settings._new_run(labels, None))
+        similar = settings._similar_words(graph, settings._new_run(labels, None))
         graphs = settings._adjacencies(train.texts, graph, similar)
         known = [graph.features_, *graphs, *(each[: len(train)] for each in graphs)]
         joined = [sparse.vstack([sparse.hstack([each, unread]), new]) for each in graphs]

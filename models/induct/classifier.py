@@ -118,7 +118,7 @@ class InductGCNClassifier(InductiveClassifier):
 
         word_hidden = word_messages(graph.adjacency_, trainer.hidden(), len(words), self._powers)
         learned = (weight.numpy() for weight in (first.kernel, first.bias, second.kernel, second.bias))
-        return self._keep(FrozenWeights(*[*learned, word_hidden, graph.idf_]), history, graph, prepared, run)
+        return self._keep(FrozenWeights(*[*learned, word_hidden, graph.idf_]), history, graph, run)
 
     @property
     def model_(self) -> "keras.Model":

@@ -26,7 +26,7 @@ class Run(NamedTuple):
     """One fit: what its seed and its weights decide."""
 
     settings: "Settings"
-    targets: NDArray[np.intp]
+    labels: TrainingLabels
     weights: NDArray[np.float64]
     held_out: NDArray[np.bool_]
     seed: int
@@ -54,4 +54,4 @@ class Settings(TextEstimator):
         weights = row_weights(labels.classes, targets, sample_weight, self.class_weight)
         rng = np.random.default_rng(seed := draw_seed(self.random_state))
         held_out = hold_out(targets, self.validation_fraction, rng, weights, groups=labels.groups)
-        return Run(self, targets, np.ones(len(targets)) if weights is None else weights, held_out, seed, rng)
+        return Run(self, labels, np.ones(len(targets)) if weights is None else weights, held_out, seed, rng)

@@ -72,19 +72,12 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     def model_(self) -> "keras.Model":
         raise NotImplementedError
 
-    def _keep(
-        self,
-        weights: FrozenWeights,
-        history: History,
-        graph: CorpusGraphBuilder,
-        labels: TrainingLabels,
-        run: Run,
-    ) -> Self:
+    def _keep(self, weights: FrozenWeights, history: History, graph: CorpusGraphBuilder, run: Run) -> Self:
         """The last step of a fit."""
-        self.classes_, self.vocabulary_ = labels.classes, graph.vocabulary_
+        self.classes_, self.vocabulary_ = run.labels.classes, graph.vocabulary_
         self.weights_, self.history_ = weights, history
         self.validation_rows_ = np.flatnonzero(run.held_out)
-        self.sharpness_ = self._fit_sharpness(graph.documents_, labels) if self.calibrate else None
+        self.sharpness_ = self._fit_sharpness(graph.documents_, run.labels) if self.calibrate else None
         return self
 
     def _fit_sharpness(self, documents: Documents, labels: TrainingLabels) -> float:

@@ -41,8 +41,8 @@ class FullGraphTrainer:
 
         With no row held out, the validation loss is that of the training rows.
         """
-        settings, targets, weights, held_out, _, rng = run
-        self._reseeder.restart(rng)
+        settings, targets, weights, held_out = run.settings, run.labels.targets, run.weights, run.held_out
+        self._reseeder.restart(run.rng)
         self._trainer.optimizer.restart(settings.learning_rate)
         prepare()
 

@@ -99,7 +99,7 @@ class BatchedClassifier(TextClassifier, Settings):
     ) -> Self:
         run = self._new_run(prepared, sample_weight)
         trainer, held_out = prepared.trainer, run.held_out
-        rows = Labelled(prepared.documents, run.targets, run.weights)
+        rows = Labelled(prepared.documents, prepared.targets, run.weights)
         training = rows.take(~held_out & (rows.weights > 0))
         validation = rows.take(held_out) if held_out.any() else training
         self.history_ = trainer.fit(training, validation, run, self.batch_size, callbacks)

@@ -70,9 +70,9 @@ class InductTensorGCNClassifier(InductiveClassifier):
         """`sample_weight` has one number a text. `callbacks` do not see the LSTM's epochs."""
         self._check_can_train()
         rows, classes, targets = check_training_set(texts, labels)
-        known = TrainingLabels(classes, targets, copy_groups(rows))
-        run, graph = self._new_run(known, sample_weight), self._graph(rows)
-        adjacencies = self._adjacencies(rows, graph, self._similar_words(graph, known, run))
+        run = self._new_run(TrainingLabels(classes, targets, copy_groups(rows)), sample_weight)
+        graph = self._graph(rows)
+        adjacencies = self._adjacencies(rows, graph, self._similar_words(graph, run))
 
         from keras import ops
 
@@ -100,7 +100,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
             learned[f"{name}_bias"] = np.zeros(units, np.float32)
         word_hidden = hidden[len(rows) :].reshape(len(graph.vocabulary_), -1)
         weights = TensorWeights(**learned, word_hidden=word_hidden, idf=graph.idf_)
-        return self._keep(weights, history, graph, known, run)
+        return self._keep(weights, history, graph, run)
 
     @property
     def model_(self) -> "keras.Model":
@@ -133,7 +133,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
         others = (word_edges(pairs, graph.documents_, self.max_memory_gb) for pairs in related)
         return [graph.adjacency_, *(normalize(join(edges, each)) for each in others)]
 
-    def _similar_words(self, graph: CorpusGraphBuilder, labels: TrainingLabels, run: Run) -> Iterator[Pairs]:
+    def _similar_words(self, graph: CorpusGraphBuilder, run: Run) -> Iterator[Pairs]:
         """With the same seed the LSTM holds out the same rows, so the graph is not fitted to their labels."""
         from wordweft.models.induct.tensorgcn.model import lstm_states
 
@@ -146,7 +146,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
             validation_fraction=self.validation_fraction,
             random_state=run.seed,
         )
-        prepared = lstm.prepare_encoded(labels, graph.vocabulary_, graph.documents_)
+        prepared = lstm.prepare_encoded(run.labels, graph.vocabulary_, graph.documents_)
         for ids, states in lstm_states(lstm.fit_prepared(prepared, run.weights).model_, prepared.documents):
             yield similar(ids, states, self.similarity)
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from wordweft.models.backend.tensorflow import sparse as products
 from wordweft.models.induct import whole_graph
 from wordweft.models.induct.model import graph_model
-from wordweft.models.induct.settings import Run, Settings
+from wordweft.models.induct.settings import Run, Settings, TrainingLabels
 from wordweft.models.induct.whole_graph import GraphTrainer
 from wordweft.models.layers.dropout import ByteDropout
 from wordweft.models.training.split import hold_out
@@ -29,7 +29,8 @@ def test_training_follows_a_dense_version_with_textbook_adam():
     def note_first_weights():
         weights.extend(w.numpy().astype(float) for w in trainer.model.trainable_weights)
 
-    history = trainer.fit(Run(settings, targets, np.ones(8), held_out, 0, rng), prepare=note_first_weights)
+    labels = TrainingLabels(np.arange(3), targets, np.arange(8))
+    history = trainer.fit(Run(settings, labels, np.ones(8), held_out, 0, rng), prepare=note_first_weights)
     means, squares = [0] * 4, [0] * 4
 
     def run():
@@ -55,13 +56,13 @@ def test_pruning_to_the_labelled_documents_neighbours_changes_no_loss(monkeypatc
     rng = np.random.default_rng(1)
     documents = [rng.integers(60, size=3).tolist() for _ in range(40)]
     adjacency = sparse.csr_array(dense_reference.normalize(dense_reference.graph(documents, 60, 3)[0]))
-    runs = []
+    labels, runs = TrainingLabels(np.arange(2), np.arange(6) % 2, np.arange(6)), []
     for worth_tracing in (10**9, 0):
         monkeypatch.setattr(whole_graph, "_EDGES_WORTH_TRACING", worth_tracing)
         trainer = GraphTrainer(lambda: graph_model(100, 5, 2, 0.0), sparse.eye_array(100), adjacency, 6)
         settings = Settings(learning_rate=0.02, epochs=4, patience=4)
         history = trainer.fit(
-            Run(settings, np.arange(6) % 2, np.ones(6), np.arange(6) == 3, 0, np.random.default_rng(0))
+            Run(settings, labels, np.ones(6), np.arange(6) == 3, 0, np.random.default_rng(0))
         )
         runs.append(list(history.values()))
     assert trainer._inputs[1].shape[0] < 30 and trainer._cheaper_inputs(np.array([3]))
