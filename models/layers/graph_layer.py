@@ -44,6 +44,11 @@ def node_mask(mask: Any) -> Any:
     return mask[0] if isinstance(mask, list | tuple) else mask
 
 
+def has_several(input_shape: Any) -> bool:
+    """Whether these are the shapes of several inputs. The type does not say, since a reload changes it."""
+    return isinstance(input_shape[0], Sized)
+
+
 def differ(size: Any, other: Any) -> bool:
     """Whether two sizes are known to differ. An unknown one is None or, while JAX exports, a symbol."""
     return isinstance(size, Integral) and isinstance(other, Integral) and size != other
@@ -81,8 +86,7 @@ class GraphLayer(keras.layers.Layer):
 
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)
-        several = isinstance(input_shape[0], Sized)
-        self._width = (input_shape[0] if several else input_shape)[-1]
+        self._width = (input_shape[0] if has_several(input_shape) else input_shape)[-1]
 
     def _input_names(self, inputs: Any) -> Sequence[str]:
         raise NotImplementedError

@@ -9,7 +9,7 @@ from keras import ops
 
 from wordweft.models.backend import private_api
 from wordweft.models.layers import equations
-from wordweft.models.layers.graph_layer import GraphLayer, differ, node_mask
+from wordweft.models.layers.graph_layer import GraphLayer, differ, has_several, node_mask
 from wordweft.models.layers.sparse import is_sparse
 
 
@@ -28,9 +28,8 @@ class Pool(GraphLayer):
         super().__init__(*args, **{**kwargs, "autocast": False})  # Half precision would round the ids.
 
     def build(self, input_shape: Any) -> None:
-        # Spektral tells one input from two by the type of the shape, which a reload changes.
-        two_inputs = hasattr(input_shape[0], "__len__")
-        super().build(list(input_shape) if two_inputs else tuple(input_shape))
+        two_inputs = has_several(input_shape)
+        super().build(list(input_shape) if two_inputs else tuple(input_shape))  # Spektral goes by the type.
         # With graphs laid end to end, the output's shape depends on the values of the ids.
         self.supports_jit = not two_inputs
 
@@ -67,7 +66,7 @@ class Pool(GraphLayer):
         return None
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:
-        if hasattr(input_shape[0], "__len__"):
+        if has_several(input_shape):
             return None, input_shape[0][-1]
         return (1 if len(input_shape) == 2 else input_shape[0]), input_shape[-1]
 

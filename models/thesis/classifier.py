@@ -172,7 +172,14 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
         examples = Examples(self._words(rows), targets, weights)
         if weights is not None:
             examples, rows = examples.where(weights > 0), list(compress(rows, weights > 0))
-        parts = self._split(examples, rows, validation, classes, rng)
+        if validation is None:
+            groups = copy_groups(rows)
+            aside = hold_out(examples.targets, self.validation_fraction, rng, groups=groups)
+            enough = aside.sum() >= _MIN_VALIDATION_ROWS
+            parts = [examples.where(~aside), examples.where(aside)] if enough else [examples]
+        else:
+            given, answers = _checked_validation(validation, classes)
+            parts = [examples, Examples(self._words(given), answers)]
         sample = " ".join(rows[:: max(1, len(rows) // 200)])
         if not any(parts[0].words) or 2 * len(clean(sample)) < len(" ".join(sample.split())):
             raise UserError(
@@ -212,7 +219,7 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
             logits = _logits(model, checked.texts)
             sharpness = fit_sharpness(logits, checked.targets, logits)
         elif self.calibrate:
-            unseen = hold_out(train.targets, _HELD_FROM_THE_TWIN, rng, groups=copy_groups(rows))
+            unseen = hold_out(train.targets, _HELD_FROM_THE_TWIN, rng, groups=groups)
             shares = ~unseen * (1.0 if train.weights is None else train.weights)
             learn(twin := new_model(), train._replace(weights=shares / shares.mean()), epochs=best_epoch)
             logits = _logits(twin, train.texts)
@@ -231,22 +238,6 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
 
     def _words(self, texts: list[str]) -> list[list[str]]:
         return first_words(texts, self.max_words)
-
-    def _split(
-        self,
-        train: Examples,
-        texts: list[str],
-        validation: Any,
-        classes: NDArray[Any],
-        rng: np.random.Generator,
-    ) -> list[Examples]:
-        """The training examples and, if there are any, the validation examples."""
-        if validation is not None:
-            given, targets = _checked_validation(validation, classes)
-            return [train, Examples(self._words(given), targets)]
-        groups = copy_groups(texts)
-        held = hold_out(train.targets, self.validation_fraction, rng, groups=groups)
-        return [train] if held.sum() < _MIN_VALIDATION_ROWS else [train.where(~held), train.where(held)]
 
     def _point_to(self, parser: Place | None) -> None:
         super()._point_to(parser)

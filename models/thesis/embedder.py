@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from wordweft.errors import UserError, warn
 from wordweft.models.base import Texts, check_texts, draw_seed
 from wordweft.models.cache import cached_embeddings
-from wordweft.models.copies import copy_groups
+from wordweft.models.copies import without_copies
 from wordweft.models.parameters import check_sentence_params
 from wordweft.models.parsing.parser import Words, find_parser
 from wordweft.models.saving.keras_files import write_network
@@ -104,9 +104,8 @@ class ContextualEmbedder(SentenceEstimator):
         rng = np.random.default_rng(seed)
         sentences = [sentences[row] for row in rng.permutation(len(sentences))]
         kept_back = min(self.held_out, int(_MOST_HELD_OUT * len(sentences)))
-        held_out, train = sentences[:kept_back], sentences[kept_back:]
-        groups = copy_groups(sentences)
-        held_out = list(compress(held_out, ~np.isin(groups[:kept_back], groups[kept_back:])))
+        train = sentences[kept_back:]
+        held_out = without_copies(sentences[:kept_back], train)
 
         vocabulary = prefixes.count_vocabulary(train, self.min_count)
         index = {word: number for number, word in enumerate(vocabulary)}

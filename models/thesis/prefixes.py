@@ -55,9 +55,6 @@ class Shard(Sequence[Words]):
         row, end = self.places[index]
         return prefix(self.sentences[row], end)
 
-    def prefixes(self) -> list[Words]:
-        return list(self)
-
     def by_sentence(self) -> Iterator[tuple[Words, list[int]]]:
         """Each sentence that has a target, with the positions of its targets."""
         rows, ends = self.places.T.tolist()

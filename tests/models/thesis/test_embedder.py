@@ -54,14 +54,14 @@ def test_the_prefixes_of_a_worked_example():
     vocabulary = prefixes.count_vocabulary(sentences, min_count=3)
     assert vocabulary == {"a": 3, "b": 3}
     shard = prefixes.shard_of(sentences, {"a": 0, "b": 1})
-    assert shard.prefixes() == [["a"], ["a", "b", "rare"], ["b"]]
+    assert list(shard) == [["a"], ["a", "b", "rare"], ["b"]]
     assert shard.targets.tolist() == [1, 0, 0]
 
 
 def test_a_long_texts_prefixes_keep_their_last_words():
     words = [f"w{number}" for number in range(200)]
     shard = prefixes.shard_of([" ".join(words)], {"w199": 0})
-    assert shard.prefixes() == [words[199 - prefixes.MAX_PREFIX : 199]]
+    assert list(shard) == [words[199 - prefixes.MAX_PREFIX : 199]]
     assert shard.lengths.tolist() == [prefixes.MAX_PREFIX]
 
 
@@ -80,7 +80,7 @@ def test_a_prefixs_input_does_not_change_when_later_words_do():
     sentences = ["the old man the boats", "the old man the slept in was his own"]
     whole = reader.parser().heads([sentence.split() for sentence in sentences])
     assert whole[0][:4].tolist() != whole[1][:4].tolist()  # So cutting down these parses would leak.
-    first, second = (reader.encode(prefixes.shard_of([each], index).prefixes()) for each in sentences)
+    first, second = (reader.encode(list(prefixes.shard_of([each], index))) for each in sentences)
     for name, array in first.batch(np.array([0])).items():
         np.testing.assert_array_equal(array, second.batch(np.array([0]))[name])
 
@@ -104,7 +104,7 @@ def test_perplexity_is_that_of_the_models_own_softmax():
     model = fitted("elmo")
     index = {word: number for number, word in enumerate(model.vocabulary_)}
     shard, counts = prefixes.shard_of(["my order is late"], index), np.ones(len(index), np.int64)
-    chances = model.model_(model.reader_.encode(shard.prefixes()).batch(np.arange(3))).numpy()
+    chances = model.model_(model.reader_.encode(list(shard)).batch(np.arange(3))).numpy()
     expected = np.prod(chances[range(3), shard.targets]) ** (-1 / 3), len(index)
     found = language_training.perplexities(model.model_, [shard], model.reader_.encode, counts)
     assert found == pytest.approx(expected, rel=1e-4)

@@ -39,12 +39,12 @@ def test_a_shard_is_encoded_as_the_list_of_its_prefixes_is(parser, monkeypatch):
     reader = SentenceReader.of(SentenceVectors.select(VECTORS, []), "both", parser)
     for shard in prefixes.shards([*SENTENCES, "unheard", SENTENCES[-1]], INDEX):
         rows = np.arange(len(shard))
-        found, expected = reader.encode(shard).batch(rows), reader.encode(shard.prefixes()).batch(rows)
+        found, expected = reader.encode(shard).batch(rows), reader.encode(list(shard)).batch(rows)
         np.testing.assert_equal(found, expected)
 
 
 def test_two_processes_wait_their_turn_and_parse_as_one_does(parser, monkeypatch, capsys):
-    expected = np.concatenate(parser.parse(SHARD.prefixes()))
+    expected = np.concatenate(parser.parse(list(SHARD)))
     monkeypatch.setattr(prefix_parsing, "_process_count", lambda *arguments: 2)
     monkeypatch.setattr("wordweft.progress._SECONDS_BETWEEN_LINES", 0)
     monkeypatch.delattr(Parser, "parse")  # So only other processes can.
