@@ -150,7 +150,8 @@ def model_settings(
     max_vocabulary: Annotated[int | None, _option(_LIMITS, "N", "Different words.", min=1)] = None,
     max_memory_gb: Annotated[float | None, _option(_LIMITS, "GB", "The graph's memory.", min=0)] = None,
     encoder: Annotated[
-        str | None, _option(_MODEL, "NAME_OR_PATH", "A pretrained ONNX sentence encoder, for weft.")
+        str | None,
+        _option(_MODEL, "NAME_OR_PATH", "A pretrained ONNX encoder, for weft or a sentence model."),
     ] = None,
 ) -> dict[str, Any]:
     settings = {name: value for name, value in locals().items() if value is not None}

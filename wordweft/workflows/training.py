@@ -57,7 +57,7 @@ def train(
             warn(f"{model} leaves {counted(len(data.unlabeled), 'unlabelled row')} unused. weft uses them.")
         start_device(device, needs_keras)
         fit(estimator, data.texts, data.labels, data.unlabeled)
-        if settings.get("encoder"):
+        if settings.get("encoder") and hasattr(estimator, "encoder_share_"):
             log.info(f"Cross-validation gave the encoder {estimator.encoder_share_:.0%} of the weight.")
         save_with(estimator, out, data.text_column, data.label_column, data.texts)
     return estimator
