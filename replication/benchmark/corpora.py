@@ -100,7 +100,12 @@ def _papers_share(name: str) -> float:
 @lru_cache(maxsize=1)
 def catalogued(name: str, protocol: Protocol) -> Data:
     corpus = load_corpus(name)
-    scored = (protocol == "thesis" and corpus.validation) or corpus.test or corpus.validation
+    if protocol == "thesis" and not corpus.validation:
+        raise UserError(
+            f"{name} has no validation rows, on which the thesis's protocol chooses an epoch. "
+            "Use emotion, disaster or imdb, or --protocol induct."
+        )
+    scored = corpus.validation if protocol == "thesis" else corpus.test or corpus.validation
     assert scored
     return Data(corpus.train, scored, [])
 

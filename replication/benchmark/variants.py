@@ -104,10 +104,10 @@ def _sources(models: Any) -> dict[str, Any]:
 def _as_committed(source: Any, estimator: Any, scale: Scale, protocol: Protocol) -> dict[str, Any]:
     """The settings that make one of our models comparable with our records. Its row shows them."""
     named, vectors = any(source is each for each in NAMED.values()), _vectors(estimator)
-    if not (vectors and (named or (protocol == "thesis" and _our_classes(estimator)))):
-        return {}
+    ours = named or (protocol == "thesis" and _our_classes(estimator))
     wider = named and (protocol, scale) == ("thesis", "paper") and fit_takes(estimator, "validation")
-    return {"vectors": catalogue.resolve(vectors, scale)} | (CLASSIFIER_SETTINGS[scale] if wider else {})
+    settings = CLASSIFIER_SETTINGS[scale] if wider else {}
+    return ({"vectors": catalogue.resolve(vectors, scale)} if vectors and ours else {}) | settings
 
 
 def _vectors(estimator: Any) -> str | None:

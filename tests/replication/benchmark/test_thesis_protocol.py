@@ -66,6 +66,18 @@ def test_a_model_with_epochs_gives_its_best_and_last_and_one_without_gives_one_v
         benchmark("linear", protocol="theses")
 
 
+def test_an_encoder_leaves_a_named_model_at_the_papers_width():
+    found = variants("arma", {"encoder": [None, "all-MiniLM-L6-v2"]}, "paper", "thesis")
+    assert [unpacked(each.attachment, 0).width for each in found] == [128, 128]
+
+
+def test_no_epoch_is_chosen_on_a_test_set(tmp_path):
+    if not download.is_local("MR"):
+        requirements.missing("MR is not on this machine")
+    with pytest.raises(UserError, match="MR has no validation rows"):
+        benchmark("linear", "MR", protocol="thesis", results=tmp_path)
+
+
 def test_the_thesis_rows_are_those_of_the_committed_tables(pytestconfig):
     rows = thesis_rows(Column("emotion", 1, 16_000), "cpu")
     for number, metric, place in (("4.1", "accuracy", 0), ("4.2", "last_accuracy", 1)):
