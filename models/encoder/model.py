@@ -143,6 +143,12 @@ class SentenceEncoder:
         pieces = [piece for token in tokens if (piece := self._tokenizer.decode([token]).strip())]
         return len(pieces) == 1 and len(pieces[0]) > 1 and pieces[0].isalnum()
 
+    def reads(self, word: str) -> bool:
+        """Whether the word is whole, or in pieces of over two letters on average. Gibberish seldom is."""
+        tokens = self._pieces(f" {word}")
+        letters = min(len(word), len(self._tokenizer.decode(tokens)))  # The unknown token has none.
+        return self.knows(word) or letters > 2 * len(tokens)
+
     def _compile(self) -> Any:
         from tokenizers import Tokenizer, Truncation
 

@@ -23,6 +23,8 @@ MAX_WORDS = 1_000
 MAX_WORDS_A_BATCH = 32_768
 """With `MAX_WORDS`, this bounds the memory of a step."""
 
+PREDICTION_BATCH = 256
+
 _PADDING_ALLOWED = 1.25
 _PADDING_IGNORED = 1_024
 
@@ -62,8 +64,15 @@ class Encoded:
     def _tables(self) -> list[Vectors]:
         return [self.static, *([] if self.dynamic is None else [np.pad(self.dynamic, ((1, 0), (0, 0)))])]
 
-    def buckets(self, batch_size: int, rng: np.random.Generator | None = None) -> list[Rows]:
-        return length_buckets(self.lengths, batch_size, rng, self.may_pad)
+    def pieces(self, rows: Rows) -> list[Rows]:
+        """The parts of a batch that the model may read at once."""
+        lengths = self.lengths[rows]
+        return [rows] if self.may_pad else [rows[lengths == length] for length in np.unique(lengths)]
+
+    def prediction_batches(self) -> list[Rows]:
+        return [
+            piece for rows in length_buckets(self.lengths, PREDICTION_BATCH) for piece in self.pieces(rows)
+        ]
 
     @cached_property
     def _on_device(self) -> list[Any]:
@@ -97,7 +106,7 @@ def encode(texts: Sequence[Words], lookup: Lookup, graph: sparse.csr_array | Non
 
 
 def length_buckets(
-    lengths: NDArray[np.int64], batch_size: int, rng: np.random.Generator | None = None, may_pad: bool = True
+    lengths: NDArray[np.int64], batch_size: int, rng: np.random.Generator | None = None
 ) -> list[Rows]:
     """Batches of texts that are neighbours in length. `rng` shuffles ties and the order of the batches."""
     order = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
@@ -107,8 +116,7 @@ def length_buckets(
         candidates = lengths[order[:batch_size]]
         padded, real = candidates * np.arange(1, len(candidates) + 1), np.cumsum(candidates)
         # A batch ends early at the text that would make it too large, or largely padding.
-        most = _PADDING_ALLOWED * real + _PADDING_IGNORED if may_pad else real
-        fits = (padded <= MAX_WORDS_A_BATCH) & (padded <= most)
+        fits = (padded <= MAX_WORDS_A_BATCH) & (padded <= _PADDING_ALLOWED * real + _PADDING_IGNORED)
         size = len(candidates) if fits.all() else max(1, int(fits.argmin()))
         batches.append(order[:size])
         order = order[size:]

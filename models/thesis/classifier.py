@@ -80,6 +80,7 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
         vectors: A name or a file of static word vectors. They stay frozen.
         embedder: A fitted `ContextualEmbedder` or its folder, to use in place of `vectors`. It stays frozen.
         encoder: A pretrained encoder's name or folder, to use in place of `vectors`. It stays frozen.
+        encoder_max_tokens: The most tokens that it reads at once. By default its files say.
         parser: A spaCy pipeline's name or folder; by default `WORDWEFT_PARSER`, or else `en_core_web_sm`.
             Only dependency edges need one.
         edges: For the `arma` structures: `both`, `adjacent`, `dependency`, `none` or `typed`.
@@ -90,7 +91,7 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
         max_words: A longer text is cut here, with a warning.
         validation_fraction: The rows held out when `fit` is given no validation set. If that is under 50
             rows, too few to choose an epoch by, every row is trained on and the last epoch is kept.
-        cache_embeddings: Keep the embedder's or the encoder's vectors on disk, for other classifiers.
+        cache_embeddings: Keep the embedder's or encoder's vectors of these texts on disk, for another fit.
         class_weight: `balanced`, or a dict from label to weight. It multiplies `fit`'s `sample_weight`.
         calibrate: Fit the confidence to the validation rows. Without any, a twin that leaves out a fifth of
             the rows is trained for the purpose.
@@ -109,6 +110,7 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
     vectors: Place = "word2vec"
     embedder: ContextualEmbedder | Place | None = None
     encoder: Place | None = None
+    encoder_max_tokens: int | None = None
     parser: Place | None = None
     edges: str = "both"
     epochs: int = 50
@@ -225,6 +227,8 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
             logits = _logits(twin, train.texts)
             sharpness = fit_sharpness(logits[unseen], train.targets[unseen], logits)
 
+        if isinstance(vectors, EncoderVectors):
+            vectors.cached = False  # Texts to classify would fill the cache without end.
         self.best_epoch_, self.sharpness_ = best_epoch, sharpness
         self.classes_, self.model_, self.history_, self.coverage_ = classes, model, history, coverage
         self.reader_, self.embedder_, self._standard = reader, embedder, standard
@@ -234,7 +238,9 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
         if self.encoder is None:
             return SentenceVectors.select(self.vectors, own_words)
         # No text is pooled, so an export need not say how.
-        return EncoderVectors(find_encoder(self.encoder, pooling="mean"), self.cache_embeddings)
+        return EncoderVectors(
+            find_encoder(self.encoder, "mean", self.encoder_max_tokens), self.cache_embeddings
+        )
 
     def _words(self, texts: list[str]) -> list[list[str]]:
         return first_words(texts, self.max_words)

@@ -8,10 +8,11 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from wordweft.models.thesis.batches import Encoded, Rows
-from wordweft.models.thesis.inference import MAX_GRADIENT, PREDICTION_BATCH, looked_up
+from wordweft.models.thesis.batches import Encoded, Rows, length_buckets
+from wordweft.models.thesis.inference import MAX_GRADIENT, looked_up
 from wordweft.models.training.callbacks import Callbacks
 from wordweft.models.training.loop import Batch, Logs, Loss, Trainer, evaluator
+from wordweft.models.training.pieces import PiecewiseTrainer
 from wordweft.models.training.stopping import History
 
 
@@ -38,6 +39,7 @@ def train_classifier(
     callbacks: Callbacks | None = None,
 ) -> tuple[History, int]:
     """Leave the model at its best epoch by validation accuracy, or else at the last. Also returns which."""
+    texts = train.texts
 
     def loss(batch: dict[str, Any], targets: Any, weights: Any, training: bool) -> Loss:
         probabilities = model(looked_up(batch), training=training)
@@ -50,9 +52,10 @@ def train_classifier(
 
     def batches() -> Iterator[Batch]:
         for _ in range(epochs):
-            yield from map(train.batch, train.texts.buckets(batch_size, rng))
+            for rows in length_buckets(texts.lengths, batch_size, rng):
+                yield train.batch(rows) if texts.may_pad else tuple(map(train.batch, texts.pieces(rows)))
 
-    checked = validation.texts.buckets(PREDICTION_BATCH) if validation else []
+    checked = validation.texts.prediction_batches() if validation else []
     evaluate = evaluator(loss, epochs * len(checked))
 
     def validate() -> Logs:
@@ -61,9 +64,11 @@ def train_classifier(
         # A label that is no class has no loss.
         return logs | {"loss": logs["loss"] / float(np.mean(validation.targets >= 0))}
 
-    steps = len(train.texts.buckets(batch_size))
+    steps = len(length_buckets(texts.lengths, batch_size))
     optimizer = keras.optimizers.Adam(learning_rate)
-    trainer = Trainer(model, optimizer, loss, max_gradient=MAX_GRADIENT, calls=epochs * steps)
+    # A layer that must not see padding still takes the same steps as one that may, so the two compare.
+    kind = Trainer if texts.may_pad else PiecewiseTrainer
+    trainer = kind(model, optimizer, loss, max_gradient=MAX_GRADIENT, calls=epochs * steps)
     logs = trainer.fit(
         batches(),
         range(epochs * steps),

@@ -81,7 +81,8 @@ def convolved(convolution: Any, inputs: dict[str, Any], words: Any, width: int, 
     except Exception as error:
         raise UserError(
             f"The convolution {type(convolution).__name__} cannot be copied by its get_config and called "
-            f"on a dense [x, a], of (texts, words, features) and (texts, words, words): {error}"
+            "on a dense [x, a], of (texts, words, features) and (texts, words, words)"
+            f"{', where typed edges make `a` integers' if relations else ''}: {error}"
         ) from error
     shape: Sequence[int | None] = getattr(output, "shape", ())
     if len(shape) != 3 or shape[-1] is None:

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from wordweft.models import backend
 from wordweft.models.parsing.parser import Words
-from wordweft.models.thesis.batches import Encoded, Rows, length_buckets
-from wordweft.models.thesis.inference import MAX_GRADIENT, PREDICTION_BATCH, looked_up
+from wordweft.models.thesis.batches import PREDICTION_BATCH, Encoded, Rows, length_buckets
+from wordweft.models.thesis.inference import MAX_GRADIENT, looked_up
 from wordweft.models.thesis.prefixes import Shard
 from wordweft.models.training.callbacks import Callbacks
 from wordweft.models.training.checkpoint import Checkpoint

@@ -4,7 +4,8 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from wordweft.models.encoder.model import SentenceEncoder
 from wordweft.models.parsing.parser import Words
 from wordweft.models.thesis.batches import Encoded, Rows, Vectors
 from wordweft.models.thesis.graph import node_counts
-from wordweft.models.thesis.vectors import INPUT_LENGTH
+from wordweft.models.thesis.vectors import INPUT_LENGTH, count_words
 
 MAX_BYTES_IN_MEMORY = 1_000_000_000
 """More vectors than this are read from a temporary file."""
@@ -37,9 +38,14 @@ class _Nodes(Encoded):
         return batch | {"ids": [ids], "tables": [backend.constant(table)]}
 
 
+@dataclass
 class EncoderVectors:
-    def __init__(self, encoder: SentenceEncoder, cached: bool = False) -> None:
-        self.encoder, self.cached, self.width = encoder, cached, encoder.word_width
+    encoder: SentenceEncoder
+    cached: bool = False
+
+    @property
+    def width(self) -> int:
+        return self.encoder.word_width
 
     def encode(self, texts: Sequence[Words], graph: sparse.csr_array | None) -> Encoded:
         lengths = node_counts(texts)
@@ -76,12 +82,12 @@ class EncoderVectors:
         return hashlib.sha256(json.dumps([self._checksum, settings, texts]).encode()).hexdigest()[:32]
 
     def known_words(self, texts: Sequence[Words]) -> NDArray[np.int64]:
-        """How many of each text's words are whole tokens of the encoder."""
-        known = set(filter(self.encoder.knows, {word for words in texts for word in words}))
-        return np.array([sum(word in known for word in words) for words in texts], np.int64)
+        """How many of each text's words the encoder makes something of."""
+        return count_words(texts, cache(self.encoder.reads))
 
     def coverage(self, texts: Sequence[Words]) -> float:
-        return float(self.known_words(texts).sum() / max(1, sum(map(len, texts))))
+        """The share of the words that are whole tokens."""
+        return float(count_words(texts, cache(self.encoder.knows)).sum() / max(1, sum(map(len, texts))))
 
     def write(self, folder: Path) -> None:
         self.encoder.write(folder)

@@ -93,6 +93,11 @@ def preprocessed(
                 f"{np.shape(block)}. Make it keep the shape."
             )
         blocks.append(sparse.coo_array(block))
+        if graphs.dtype.kind == "i" and (blocks[-1].data % 1).any():
+            raise UserError(
+                "Typed edges are whole numbers that stand for types, and the convolution's `preprocess` "
+                "makes fractions of them. Use a layer that reads types, or set edges to 'both'."
+            )
     return sparse.csr_array(sparse.block_diag(blocks), dtype=graphs.dtype)
 
 

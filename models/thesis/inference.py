@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from wordweft.models import backend
 from wordweft.models.thesis.batches import Encoded, Rows
 
-PREDICTION_BATCH = 256
 MAX_GRADIENT = 1.0
 
 
@@ -26,7 +25,7 @@ def looked_up(batch: dict[str, Any]) -> dict[str, Any]:
 
 
 def _outputs(model: keras.Model, texts: Encoded) -> Iterator[tuple[Rows, NDArray[Any]]]:
-    batches = texts.buckets(PREDICTION_BATCH)
+    batches = texts.prediction_batches()
     step = backend.compile(lambda batch: model(looked_up(batch), training=False), len(batches))
     for rows in batches:
         yield rows, ops.convert_to_numpy(step(texts.with_tables(rows)))

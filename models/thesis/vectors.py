@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,10 @@ INPUT_LENGTH = 4.0
 
 _MIN_COVERAGE = 0.5
 _WORDS_FILE, _VECTORS_FILE = "words.json", "vectors.npy"
+
+
+def count_words(texts: Sequence[Words], counts: Callable[[str], bool]) -> NDArray[np.int64]:
+    return np.array([sum(map(counts, words)) for words in texts], np.int64)
 
 
 class _Kept:
@@ -109,7 +113,7 @@ class SentenceVectors:
         """How many of each text's words have a vector."""
         distinct = list({word for words in texts for word in words})
         known = {word for word, row in zip(distinct, self._table.rows(distinct), strict=True) if row >= 0}
-        return np.array([sum(word in known for word in words) for words in texts], np.int64)
+        return count_words(texts, known.__contains__)
 
     def coverage(self, texts: Sequence[Words]) -> float:
         """The share of the words that have a vector, with a warning if most have none."""

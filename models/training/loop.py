@@ -63,7 +63,7 @@ class Trainer:
         def step(*batch: Any) -> Any:
             result, gradients = backend.gradients(lambda: loss(*batch, training=True), weights)
             optimizer.apply(backend.clip(gradients, max_gradient) if max_gradient else gradients, weights)
-            return _as_vector(result)
+            return as_vector(result)
 
         self.step = backend.compile(step, calls)
         self.step_losses: list[float] = []
@@ -158,7 +158,7 @@ class Trainer:
 
 def evaluator(loss: Callable[..., Loss], calls: float = math.inf) -> Callable[[Iterable[Batch]], Logs]:
     """A function that gives the mean `loss` of some batches, and the `accuracy` if there is one."""
-    step = backend.compile(lambda *batch: _as_vector(loss(*batch, training=False)), calls)
+    step = backend.compile(lambda *batch: as_vector(loss(*batch, training=False)), calls)
 
     def evaluate(batches: Iterable[Batch]) -> Logs:
         totals = _Totals([])
@@ -182,7 +182,7 @@ def prefetched(batches: Iterable[Batch]) -> Generator[Batch, None, None]:
             yield batch
 
 
-def _as_vector(loss: Loss) -> Any:
+def as_vector(loss: Loss) -> Any:
     return ops.stack([ops.cast(part, "float32") for part in loss])
 
 

@@ -19,11 +19,11 @@ import numpy as np
 import torch
 from equal_weights import differences, first_steps
 from scipy import sparse
-from sentence_fixtures import real_parser
+from sentence_fixtures import VECTORS, real_parser
 from torch.utils._python_dispatch import TorchDispatchMode
 from without_tensorflow import stand_in
 
-from wordweft import WordweftWarning, load
+from wordweft import SentenceClassifier, WordweftWarning, load
 from wordweft.models import backend
 from wordweft.models.backend.torch import sparse as torch_sparse
 from wordweft.models.induct.baselines.batches import packed
@@ -164,6 +164,18 @@ def test_an_epoch_reads_nothing_back_and_lstms_reach_the_fused_kernel(name, monk
     assert epochs.waits == set()
     assert bool(epochs.seen["lstm"]) == any(part in name for part in ("lstm", "elmo", "tensorgcn"))
     assert not epochs.seen["call"]
+
+
+def test_a_batch_in_pieces_takes_the_step_of_the_whole(monkeypatch):
+    def losses():
+        model = SentenceClassifier("arma", convolution="gat", vectors=VECTORS, edges="adjacent", epochs=3)
+        return (
+            model.set_params(calibrate=False, random_state=0).fit(TEXTS * 5, [0, 1, 2] * 5).history_["loss"]
+        )
+
+    whole = losses()
+    monkeypatch.setattr("wordweft.models.thesis.convolutions.ignores_padding", lambda layer: False)
+    assert losses() == pytest.approx(whole, rel=1e-3)
 
 
 def test_the_watch_notices_keras_own_dropout(monkeypatch):

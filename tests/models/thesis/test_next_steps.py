@@ -14,9 +14,10 @@ from sklearn.model_selection import GridSearchCV
 from tiny_encoder import write_encoder
 
 from wordweft import SentenceClassifier, SentenceGraphBuilder, UserError, load
+from wordweft.cli import run
 from wordweft.models.encoder.model import SentenceEncoder
 from wordweft.models.layers import GCNConv, RGCNConv
-from wordweft.models.thesis import encoder_vectors
+from wordweft.models.thesis import convolutions, encoder_vectors
 from wordweft.models.thesis.graph import relation_names, typed_graphs
 
 TEXTS = ["my parcel is late", "refund my card", "late parcel", "the card was charged twice today"] * 2
@@ -79,6 +80,18 @@ def test_a_layer_of_ones_own_is_copied_seeded_and_never_sees_padding(structure):
     assert (first.model_.get_layer("convolution").frozen.numpy() == 1).all()  # Its own initialiser.
     adjacency = first._encode([["a", "b", "c"], ["d"]]).batch(np.arange(1))["adjacency"]
     np.testing.assert_allclose(adjacency, np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]]) / 3)
+
+
+@pytest.mark.parametrize("epochs", [1, 5], ids=["eager", "traced"])
+def test_a_layer_that_must_not_see_padding_takes_the_steps_of_one_that_may(epochs, monkeypatch):
+    model = small(convolution="gat", epochs=epochs, learning_rate=0.05)
+    texts, labels, weights = TEXTS * 2 + NEW, LABELS * 2 + LABELS[:3], np.arange(1, 20)
+    padded = clone(model).fit(texts, labels, sample_weight=weights)
+    monkeypatch.setattr(convolutions, "ignores_padding", lambda layer: False)
+    pieces = model.fit(texts, labels, sample_weight=weights)
+    assert len(pieces._encode([["a"], ["b", "c"]]).prediction_batches()) == 2
+    assert pieces.history_["loss"] == pytest.approx(padded.history_["loss"], rel=1e-3)
+    np.testing.assert_allclose(pieces.predict_proba(NEW), padded.predict_proba(NEW), atol=1e-3)
 
 
 @pytest.mark.parametrize("epochs", [1, 5], ids=["eager", "traced"])
@@ -169,6 +182,25 @@ def test_the_builders_typed_edges_feed_a_model_of_ones_own():
         small(convolution=RGCNConv(2, 3), edges="typed").fit(TEXTS, LABELS)
 
 
+def test_a_layer_of_ones_own_gets_typed_edges_whole_or_not_at_all():
+    class Typed(Blind):
+        preprocess = staticmethod(np.transpose)
+
+        def call(self, inputs):
+            return super().call([inputs[0], ops.cast(inputs[1] > 0, "float32")])
+
+    class Untyped(Typed):
+        preprocess = staticmethod(GCNConv.preprocess)
+
+    real_parser()
+    model = small(convolution=Typed(3), edges="typed").fit(TEXTS, LABELS)
+    (graph,) = SentenceGraphBuilder(VECTORS, edges="typed").dataset(TEXTS[:1])
+    np.testing.assert_array_equal(model._encode([TEXTS[0].split()]).graph.toarray(), graph.a.toarray().T)
+    for layer, message in ((Untyped(3), "makes fractions"), (Blind(3), "typed edges make `a` integers")):
+        with pytest.raises(UserError, match=message):
+            small(convolution=layer, edges="typed").fit(TEXTS, LABELS)
+
+
 @pytest.fixture
 def encoder(tmp_path):
     pytest.importorskip("onnxruntime")
@@ -208,3 +240,31 @@ def test_cached_vectors_are_those_of_the_same_encoder_and_texts(encoder, tmp_pat
     assert small(encoder=other, cache_embeddings=True).fit(TEXTS, LABELS).history_ != first
     monkeypatch.delattr(SentenceEncoder, "embed_words")
     assert model.fit(TEXTS, LABELS).history_ == first
+
+
+def test_texts_to_classify_stay_out_of_the_cache(encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDWEFT_CACHE", str(tmp_path / "cache"))
+    model = small(encoder=encoder, cache_embeddings=True).fit(TEXTS, LABELS)
+    before = set((tmp_path / "cache").rglob("*.npy"))
+    model.predict(NEW)
+    assert set((tmp_path / "cache").rglob("*.npy")) == before != set()
+
+
+def test_a_word_in_long_pieces_is_known_and_one_spelled_by_letter_is_not(encoder):
+    model = small(encoder=encoder, epochs=4, learning_rate=0.1).fit(TEXTS, LABELS)
+    chances, known = model.classify(["parcels", "card parcel", "cardssss", "unheard"])
+    assert known.tolist() == [1, 2, 0, 0]
+    assert chances[0].max() > 0.51 > chances[2:].max()
+
+
+def test_the_command_saves_a_sentence_model_with_an_encoder_whose_limit_is_given(encoder, tmp_path, capfd):
+    (encoder / "config.json").unlink()
+    (tmp_path / "rows.csv").write_text(
+        "\n".join(map(",".join, [("text", "label"), *zip(TEXTS, LABELS, strict=True)]))
+    )
+    command = ["train", str(tmp_path / "rows.csv"), "--model", "cnn", "--epochs", "1"]
+    command += ["--encoder", str(encoder), "--out", str(tmp_path / "model")]
+    assert run(command) == 2
+    assert "--set encoder_max_tokens=" in capfd.readouterr().err
+    assert run([*command, "--set", "encoder_max_tokens=5"]) == 0
+    assert load(tmp_path / "model").reader_.vectors.encoder.max_tokens == 5
