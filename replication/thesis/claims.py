@@ -17,7 +17,7 @@ from wordweft.replication.engine.claims import Finding, across, judge, marked, r
 from wordweft.replication.engine.records import Record, Records
 from wordweft.replication.engine.significance import Lead, all_ahead, paired
 from wordweft.replication.engine.targets import Claim
-from wordweft.replication.thesis import ablation, experiments, splits
+from wordweft.replication.thesis import ablation, experiments, future_work, splits
 from wordweft.replication.thesis.charts import WITH_ARMA, WITHOUT_ARMA
 from wordweft.replication.thesis.experiments import CORPORA, EMBEDDERS, EMBEDDINGS, STRUCTURES, cosines
 
@@ -173,6 +173,20 @@ def _parse_helps(evidence: _Evidence) -> Finding:
     return all_ahead(leads), lines
 
 
+def _next_step(layer: str, rival: str, *nodes: str) -> Callable[[_Evidence], Finding]:
+    def test(evidence: _Evidence) -> Finding:
+        leads = {}
+        for corpus, vectors in product(future_work.THESIS_BEST, nodes):
+            ours, theirs = (
+                future_work.runs(corpus, vectors, name, evidence.scale) for name in (layer, rival)
+            )
+            leads[f"{CORPORA[corpus]}, {vectors}"] = lead([evidence.runs(ours)], evidence.runs(theirs))
+        lines = [f"{name}: {each}" for name, each in leads.items()]
+        return all_ahead(leads.values()), [f"The rows “{layer}” against the rows “{rival}”", *lines]
+
+    return test
+
+
 _STATIC = list(experiments.STATIC)
 _CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
     "Graph structures beat sequential ones on emotion and disaster tweets": _graphs_win,
@@ -200,6 +214,9 @@ _OUR_CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
         "emotion", [experiments.CONTROLLED], (experiments.UNTRAINED, "Word2Vec")
     ),
     "The dependency parse is what helps": _parse_helps,
+    "The types of the arcs help": _next_step("typed edges", "ARMAConv", "Word2Vec", "MiniLM"),
+    "Attention over the graph helps": _next_step("GAT", "ARMAConv", "Word2Vec", "MiniLM"),
+    "The parse helps a contextual encoder": _next_step("ARMAConv", "ARMAConv, no parse", "MiniLM"),
 }
 
 

@@ -87,8 +87,8 @@ def test_smoke_covers_every_structure_embedder_and_kind_of_edge_in_few_runs():
     runs = [cell for cell in cells if cell.task.endswith(":classify")]
     assert {cell.model for cell in runs} == set(STRUCTURES.values())
     assert {needed.model for cell in runs for needed in cell.needs} == set(EMBEDDERS.values())
-    assert {cell.params.get("edges") for cell in runs} == {None, *experiments.EDGES.values()}
-    assert len(runs) <= 10
+    assert {cell.params.get("edges") for cell in runs} == {None, "typed", *experiments.EDGES.values()}
+    assert len(runs) <= 13
     assert sorted(cell.params["steps"] for cell in cells if cell.has_artifact) == [0, 3, 3, 3]
 
 
@@ -245,10 +245,32 @@ def test_the_parse_is_credited_only_for_a_lead_over_adjacent_words():
         rng = np.random.default_rng(0)
         cells = TARGETS["thesis/ablation"].cells("cpu")
         records = {cell: run(rng.random(ROWS) < accuracies.get(cell.params["edges"], 0.6)) for cell in cells}
-        return claims(records, "cpu")[-1].finding
+        return claim(records, "The dependency parse").finding
 
     assert finding({"both": 0.9, "adjacent": 0.7}) == "held"
     assert finding({"both": 0.9, "adjacent": 0.9}) == "unclear"
+
+
+@pytest.mark.parametrize(
+    ("better", "findings"),
+    [
+        (("convolution", "rgcn"), ["held", "unclear", "unclear"]),
+        (("convolution", "gat"), ["unclear", "held", "unclear"]),
+        (("edges", "adjacent"), ["unclear", "unclear", "not held"]),
+    ],
+)
+def test_each_next_step_is_set_against_its_own_control(better, findings):
+    target = TARGETS["thesis/future-work"]
+    cells = target.cells("cpu")
+    assert (len(cells), len(set(cells) & set(TARGETS["thesis/ablation"].cells("cpu")))) == (48, 12)
+    records = {
+        cell: run(np.arange(ROWS) < (1900 if better in cell.params.items() else 1600)) for cell in cells
+    }
+    starts = ("The types of the arcs", "Attention", "The parse helps a contextual")
+    assert [claim(records, start).finding for start in starts] == findings
+    assert (
+        "94.10, and 2 of these 8 means are above it. The highest is 95.00" in target.notes(records, "cpu")[0]
+    )
 
 
 def test_a_structure_keeps_its_colour_when_others_have_not_run():
