@@ -175,14 +175,15 @@ def _parse_helps(evidence: _Evidence) -> Finding:
 
 def _next_step(layer: str, rival: str, *nodes: str) -> Callable[[_Evidence], Finding]:
     def test(evidence: _Evidence) -> Finding:
-        leads = {}
-        for corpus, vectors in product(future_work.THESIS_BEST, nodes):
-            ours, theirs = (
-                future_work.runs(corpus, vectors, name, evidence.scale) for name in (layer, rival)
-            )
-            leads[f"{CORPORA[corpus]}, {vectors}"] = lead([evidence.runs(ours)], evidence.runs(theirs))
-        lines = [f"{name}: {each}" for name, each in leads.items()]
-        return all_ahead(leads.values()), [f"The rows “{layer}” against the rows “{rival}”", *lines]
+        # Bi-LSTMs do as well with no edges at all, so they would hide what a graph layer is worth.
+        leads, lines = [], [f"Against {rival}. The rows without Bi-LSTMs decide"]
+        for bilstm, corpus, vectors in product((False, True), future_work.THESIS_BEST, nodes):
+            rows = [future_work.Row(vectors, name, bilstm) for name in (layer, rival)]
+            ours, theirs = (evidence.runs(future_work.runs(corpus, row, evidence.scale)) for row in rows)
+            found = lead([ours], theirs)
+            leads += [] if bilstm else [found]
+            lines.append(f"{CORPORA[corpus]}, {rows[0]}: {found}")
+        return all_ahead(leads), lines
 
     return test
 
@@ -216,7 +217,7 @@ _OUR_CLAIMS: dict[str, Callable[[_Evidence], Finding]] = {
     "The dependency parse is what helps": _parse_helps,
     "The types of the arcs help": _next_step("typed edges", "ARMAConv", "Word2Vec", "MiniLM"),
     "Attention over the graph helps": _next_step("GAT", "ARMAConv", "Word2Vec", "MiniLM"),
-    "The parse helps a contextual encoder": _next_step("ARMAConv", "ARMAConv, no parse", "MiniLM"),
+    "The parse helps a contextual encoder": _next_step("ARMAConv", "ARMAConv with no parse", "MiniLM"),
 }
 
 

@@ -1,7 +1,9 @@
 """Beyond the thesis: the next steps that its section 5.1 names, on static vectors and on an encoder's."""
 
 from dataclasses import replace
+from itertools import product
 from statistics import fmean
+from typing import NamedTuple
 
 from wordweft.models.encoder.model import check_extra
 from wordweft.models.thesis.graph import needs_parse
@@ -12,30 +14,40 @@ from wordweft.replication.pipeline import PARSER
 from wordweft.replication.thesis.experiments import CORPORA, ablation
 
 ENCODER = "all-MiniLM-L6-v2"
+NODES = ("Word2Vec", "MiniLM")
 LAYERS: dict[str, dict[str, str]] = {
     "ARMAConv": {},
     "GAT": {"convolution": "gat"},
     "typed edges": {"convolution": "rgcn", "edges": "typed"},
-    "ARMAConv, no parse": {"edges": "adjacent"},
+    "ARMAConv with no parse": {"edges": "adjacent"},
 }
-ROWS = [(nodes, layer) for nodes in ("Word2Vec", "MiniLM") for layer in LAYERS]
 THESIS_BEST = {"emotion": 94.10, "disaster": 81.68}
 
 
-def runs(corpus: str, nodes: str, layer: str, scale: Scale) -> list[Cell]:
-    """Three seeds of the thesis's ARMAConv structure. Only the nodes and the layer change."""
+class Row(NamedTuple):
+    nodes: str
+    layer: str
+    bilstm: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.nodes}: {self.layer}{' then Bi-LSTMs' * self.bilstm}"
+
+
+# The thesis's best has Bi-LSTMs on emotion, and none on the tweets.
+ROWS = [Row(nodes, layer, bilstm) for bilstm, nodes, layer in product((False, True), NODES, LAYERS)]
+
+
+def runs(corpus: str, row: Row, scale: Scale) -> list[Cell]:
+    """Three seeds of one of the thesis's two graph structures. Only the nodes and the layer change."""
     if scale == "smoke":  # Each layer runs once, and the entries share those runs.
-        nodes = "MiniLM" if layer == "GAT" else "Word2Vec"
-    settings = {"edges": "both"} | LAYERS[layer]
+        row = Row("MiniLM" if row.layer == "GAT" else "Word2Vec", row.layer)
+    settings = {"edges": "both"} | LAYERS[row.layer]
+    requires = PARSER if needs_parse(settings["edges"]) else ()
     cells = [
-        replace(
-            cell,
-            params={**cell.params, **settings},
-            requires=PARSER if needs_parse(settings["edges"]) else (),
-        )
-        for cell in ablation(corpus, "ARMAConv", "adjacent", scale)
+        replace(cell, params={**cell.params, **settings}, requires=requires)
+        for cell in ablation(corpus, "ARMAConv+Bi-LSTMs" if row.bilstm else "ARMAConv", "adjacent", scale)
     ]
-    if nodes == "Word2Vec":
+    if row.nodes == "Word2Vec":
         return cells
     extra = Requirement("the encoder extra", check_extra)
     return [
@@ -52,9 +64,9 @@ def runs(corpus: str, nodes: str, layer: str, scale: Scale) -> list[Cell]:
 
 def entries(scale: Scale) -> list[Entry]:
     columns = [(CORPORA[corpus], corpus, "best_accuracy", "validation") for corpus in THESIS_BEST]
-    columns.append(("Emotion, test", "emotion", "test_accuracy", "test"))
+    columns.append(("Emotion test", "emotion", "test_accuracy", "test"))
     return [
-        Entry(", ".join(row), column, runs(corpus, *row, scale), metric, "percent", split)
+        Entry(str(row), column, runs(corpus, row, scale), metric, "percent", split)
         for row in ROWS
         for column, corpus, metric, split in columns
     ]
@@ -63,7 +75,7 @@ def entries(scale: Scale) -> list[Entry]:
 def notes(records: Records, scale: Scale) -> list[str]:
     lines = []
     for corpus, published in THESIS_BEST.items():
-        cells = {", ".join(row): runs(corpus, *row, scale) for row in ROWS}
+        cells = {row: runs(corpus, row, scale) for row in ROWS}
         if scale != "smoke" and all(cell in records for each in cells.values() for cell in each):
             means = {
                 row: 100 * fmean(records[cell].metrics["best_accuracy"] for cell in cells[row])
@@ -81,8 +93,8 @@ TARGET = ResultTable(
     "thesis/future-work",
     "Attention, typed edges and a contextual encoder",
     "Best validation accuracy in percent, over three seeds, and emotion's test accuracy at that epoch. "
-    "Each row is one graph layer and the attention pool, with the settings of the ARMAConv structure. "
-    "Nothing was tuned. With no parse, only adjacent words are joined.",
+    "One graph layer comes before the attention pool, or before Bi-LSTMs. Every row has the settings of the "
+    "thesis's structure, and nothing was tuned. With no parse, only adjacent words are joined.",
     entries,
     notes,
 )

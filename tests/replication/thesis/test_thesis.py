@@ -49,7 +49,7 @@ def test_the_six_tables_rest_on_175_full_runs_and_three_equal_embedders(scale):
     assert all((cell.params, cell.seed) == (trained[0].params, trained[0].seed) for cell in trained)
     assert {bool(cell.stand_ins) for cell in cells} == {scale == "cpu"}
     ablation = set(TARGETS["thesis/ablation"].cells(scale))
-    assert (len(ablation), len(ablation & cells)) == (48, 12)
+    assert (len(ablation), len(ablation & cells)) == (96, 24)
 
 
 @pytest.mark.parametrize("scale", ["cpu", "paper"])
@@ -262,14 +262,14 @@ def test_the_parse_is_credited_only_for_a_lead_over_adjacent_words():
 def test_each_next_step_is_set_against_its_own_control(better, findings):
     target = TARGETS["thesis/future-work"]
     cells = target.cells("cpu")
-    assert (len(cells), len(set(cells) & set(TARGETS["thesis/ablation"].cells("cpu")))) == (48, 12)
+    assert (len(cells), len(set(cells) & set(TARGETS["thesis/ablation"].cells("cpu")))) == (96, 24)
     records = {
         cell: run(np.arange(ROWS) < (1900 if better in cell.params.items() else 1600)) for cell in cells
     }
     starts = ("The types of the arcs", "Attention", "The parse helps a contextual")
     assert [claim(records, start).finding for start in starts] == findings
     assert (
-        "94.10, and 2 of these 8 means are above it. The highest is 95.00" in target.notes(records, "cpu")[0]
+        "94.10, and 4 of these 16 means are above it. The highest is 95.00" in target.notes(records, "cpu")[0]
     )
 
 
