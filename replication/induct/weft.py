@@ -14,6 +14,7 @@ from wordweft.replication.induct.experiments import CORPORA, DRAWS
 
 RECIPE = 1
 """Raise it when a change to the weft or the linear model alters the results."""
+_BOTH_RECIPE = RECIPE + 1  # With an encoder and unlabelled texts.
 
 BASELINE = "Balanced linear SVM"
 ROWS = {
@@ -25,6 +26,7 @@ ENCODER = "all-MiniLM-L6-v2"
 ENCODER_ROWS = {
     "encoder alone, labelled only": {"unlabeled": False, "alone": True},
     "weft and encoder, labelled only": {"unlabeled": False},
+    "weft and encoder, with unlabelled": {"unlabeled": True},
 }
 
 _ENCODER_NOTE = f"The encoder is {ENCODER}, frozen. The runs' times leave out embedding done by earlier runs."
@@ -62,6 +64,7 @@ def encoder_runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
             resources=(ENCODER,),
             requires=(_EXTRA,),
             optional=True,
+            recipe=_BOTH_RECIPE if params["unlabeled"] else RECIPE,
             seconds=cell.seconds + test + rest * params["unlabeled"],
         )
         for cell in runs("weft", params["unlabeled"], corpus, scale)
