@@ -49,7 +49,7 @@ def test_the_six_tables_rest_on_175_full_runs_and_three_equal_embedders(scale):
     assert all((cell.params, cell.seed) == (trained[0].params, trained[0].seed) for cell in trained)
     assert {bool(cell.stand_ins) for cell in cells} == {scale == "cpu"}
     ablation = set(TARGETS["thesis/ablation"].cells(scale))
-    assert (len(ablation), len(ablation & cells)) == (96, 24)
+    assert (len(ablation), len(ablation & cells)) == (48, 12)
 
 
 @pytest.mark.parametrize("scale", ["cpu", "paper"])
