@@ -6,11 +6,11 @@ from statistics import mean
 from typing import Any
 
 from wordweft.datasets.catalogue import resolve
-from wordweft.models.encoder.model import check_extra
-from wordweft.replication.engine.cells import Cell, Requirement, Scale
+from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import Records
 from wordweft.replication.engine.targets import Entry, ResultTable, main
 from wordweft.replication.induct.experiments import CORPORA, DRAWS
+from wordweft.replication.pipeline import ENCODER, with_encoder
 
 RECIPE = 1
 """Raise it when a change to the weft or the linear model alters the results."""
@@ -22,7 +22,6 @@ ROWS = {
     "weft, labelled only": ("weft", False),
     "weft, with unlabelled": ("weft", True),
 }
-ENCODER = "all-MiniLM-L6-v2"
 ENCODER_ROWS = {
     "encoder alone, labelled only": {"unlabeled": False, "alone": True},
     "weft and encoder, labelled only": {"unlabeled": False},
@@ -30,7 +29,6 @@ ENCODER_ROWS = {
 }
 
 _ENCODER_NOTE = f"The encoder is {ENCODER}, frozen. The runs' times leave out embedding done by earlier runs."
-_EXTRA = Requirement("the encoder extra", check_extra)
 # Embedding the test set, and the unlabelled texts. Only the first run on a corpus has to.
 _EMBEDDING_SECONDS = {
     "R8": (100, 240),
@@ -59,11 +57,7 @@ def encoder_runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
     params, (test, rest) = ENCODER_ROWS[row], _EMBEDDING_SECONDS[corpus]
     return [
         replace(
-            cell,
-            params={**cell.params, **params, "encoder": ENCODER},
-            resources=(ENCODER,),
-            requires=(_EXTRA,),
-            optional=True,
+            with_encoder(replace(cell, params={**cell.params, **params})),
             recipe=_BOTH_RECIPE if params["unlabeled"] else RECIPE,
             seconds=cell.seconds + test + rest * params["unlabeled"],
         )

@@ -5,15 +5,13 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from wordweft.models.encoder.model import check_extra
 from wordweft.models.thesis.graph import needs_parse
-from wordweft.replication.engine.cells import Cell, Requirement, Scale
+from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import Records
 from wordweft.replication.engine.targets import Entry, ResultTable, main
-from wordweft.replication.pipeline import PARSER
+from wordweft.replication.pipeline import PARSER, with_encoder
 from wordweft.replication.thesis.experiments import CORPORA, ablation
 
-ENCODER = "all-MiniLM-L6-v2"
 NODES = ("Word2Vec", "MiniLM")
 LAYERS: dict[str, dict[str, str]] = {
     "ARMAConv": {},
@@ -39,27 +37,15 @@ ROWS = [Row(nodes, layer, bilstm) for bilstm, nodes, layer in product((False, Tr
 
 def runs(corpus: str, row: Row, scale: Scale) -> list[Cell]:
     """Three seeds of one of the thesis's two graph structures. Only the nodes and the layer change."""
-    if scale == "smoke":  # Each layer runs once, and the entries share those runs.
-        row = Row("MiniLM" if row.layer == "GAT" else "Word2Vec", row.layer)
+    if scale == "smoke":  # Nothing is downloaded. Each layer runs once, and the entries share those runs.
+        row = Row("Word2Vec", row.layer)
     settings = {"edges": "both"} | LAYERS[row.layer]
     requires = PARSER if needs_parse(settings["edges"]) else ()
     cells = [
         replace(cell, params={**cell.params, **settings}, requires=requires)
         for cell in ablation(corpus, "ARMAConv+Bi-LSTMs" if row.bilstm else "ARMAConv", "adjacent", scale)
     ]
-    if row.nodes == "Word2Vec":
-        return cells
-    extra = Requirement("the encoder extra", check_extra)
-    return [
-        replace(
-            cell,
-            params={**cell.params, "encoder": ENCODER},
-            resources=(ENCODER,),
-            requires=(*cell.requires, extra),
-            optional=True,
-        )
-        for cell in cells
-    ]
+    return cells if row.nodes == "Word2Vec" else list(map(with_encoder, cells))
 
 
 def entries(scale: Scale) -> list[Entry]:
