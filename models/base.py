@@ -170,7 +170,7 @@ def _entry_point(method: Callable[..., Any]) -> Callable[..., Any]:
             if theirs in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(theirs)
         result = method(self, *args, **kwargs)
-        if method.__name__ == "fit":  # A loaded model that is fitted again is a new one.
+        if method.__name__.startswith("fit"):  # A loaded model that is fitted again is a new one.
             self.__dict__.pop("_doubts_unknown_texts", None)
         return result
 
@@ -185,9 +185,10 @@ class TextEstimator(BaseEstimator):
     """False in a model of saved format 1, whose probabilities must stay what they were."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        for name in ("fit", "fit_transform", "transform", "classify", "predict", "predict_proba"):
+        fits = ("fit", "fit_prepared", "fit_transform")
+        for name in (*fits, "transform", "classify", "predict", "predict_proba"):
             method = vars(cls).get(name)
-            if inspect.isfunction(method) and "texts" in inspect.signature(method).parameters:
+            if inspect.isfunction(method) and {"texts", "prepared"} & {*inspect.signature(method).parameters}:
                 setattr(cls, name, _entry_point(method))
         super().__init_subclass__(**kwargs)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from tickets import LABELS, TEXTS
 
 from wordweft import LinearClassifier, UserError, load, machine
@@ -176,6 +177,13 @@ def test_only_new_models_doubt_a_text_without_known_words(tmp_path, model):
     old = load(tmp_path / "old")
     assert np.ptp(old.predict_proba([""])) > 0.01
     assert np.ptp(old.fit(TEXTS, LABELS).predict_proba([""])) < 0.001
+
+
+def test_an_old_model_is_new_after_fit_prepared_too():
+    old = load(FIXTURES / "induct-gcn")
+    new = clone(old).fit(TEXTS, LABELS)
+    old.fit_prepared(old.prepare(TEXTS, LABELS))
+    assert old.predict_proba(["", TEXTS[0]]) == pytest.approx(new.predict_proba(["", TEXTS[0]]), abs=1e-6)
 
 
 @pytest.mark.parametrize(
