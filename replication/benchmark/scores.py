@@ -8,7 +8,7 @@ import numpy as np
 
 from wordweft.replication.benchmark.corpora import Column
 from wordweft.replication.engine.records import Record
-from wordweft.replication.engine.significance import LEVEL, Lead, paired, welch
+from wordweft.replication.engine.significance import LEVEL, Lead, paired, right_by_row, welch
 
 
 def measured(record: Record, metric: str) -> float:
@@ -75,11 +75,7 @@ class Score:
 
     def _right(self, part: str) -> list[float]:
         """For each scored row, the share of the runs that got it right. Near-copies are one observation."""
-        packed = [
-            np.frombuffer(bytes.fromhex(run.details[f"{part}_right"]), np.uint8) for run in self.records
-        ]
-        right = np.unpackbits(packed, axis=1, count=self.records[0].sizes[part]).mean(axis=0)
-        copies = self.column.copies
+        right, copies = right_by_row(self.records, part), self.column.copies
         return list(right if copies is None else np.bincount(copies, right)[np.unique(copies)])
 
 

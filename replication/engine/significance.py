@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from wordweft.replication.engine.records import Record
+
 LEVEL = 0.05
 
 
@@ -56,6 +61,12 @@ def paired(first: Sequence[float], second: Sequence[float], unit: str = "run") -
     """The paired t test."""
     p = welch([a - b for a, b in zip(first, second, strict=True)], [0.0]).p
     return Lead((fmean(first), fmean(second)), p, (len(first), len(second)), unit)
+
+
+def right_by_row(runs: Sequence[Record], part: str = "validation") -> NDArray[np.float64]:
+    """For each scored row, the share of the runs that got it right."""
+    packed = [np.frombuffer(bytes.fromhex(run.details[f"{part}_right"]), np.uint8) for run in runs]
+    return np.unpackbits(packed, axis=1, count=runs[0].sizes[part]).mean(axis=0)
 
 
 def all_ahead(leads: Iterable[Lead]) -> Literal["held", "not held", "unclear"]:

@@ -15,7 +15,7 @@ from wordweft.datasets.catalogue import resolve
 from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.claims import Finding, across, judge, marked, required, resting_on
 from wordweft.replication.engine.records import Record, Records
-from wordweft.replication.engine.significance import Lead, all_ahead, paired
+from wordweft.replication.engine.significance import Lead, all_ahead, paired, right_by_row
 from wordweft.replication.engine.targets import Claim
 from wordweft.replication.thesis import ablation, experiments, future_work, splits
 from wordweft.replication.thesis.charts import WITH_ARMA, WITHOUT_ARMA
@@ -53,17 +53,10 @@ def _metric(runs: Runs, name: str = "best_accuracy") -> list[float]:
     return [run.metrics[name] for run in runs]
 
 
-def _right_by_row(runs: Runs) -> list[float]:
-    bits = [
-        np.unpackbits(np.frombuffer(bytes.fromhex(run.details["validation_right"]), np.uint8)) for run in runs
-    ]
-    return np.mean(bits, axis=0)[: runs[0].sizes["validation"]].tolist()
-
-
 def lead(ours: Sequence[Runs], theirs: Runs) -> Lead:
     """The lead of the mean of one or more lists of runs over another, each in the same order."""
     over_runs = paired(np.mean([_metric(runs) for runs in ours], axis=0).tolist(), _metric(theirs))
-    over_rows = paired(_right_by_row([*chain(*ours)]), _right_by_row(theirs))
+    over_rows = paired(right_by_row([*chain(*ours)]).tolist(), right_by_row(theirs).tolist())
     return replace(over_runs, p=max(over_runs.p, over_rows.p), counts=(len(ours) * len(theirs), len(theirs)))
 
 

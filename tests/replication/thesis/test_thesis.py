@@ -88,7 +88,7 @@ def test_smoke_covers_every_structure_embedder_and_kind_of_edge_in_few_runs():
     assert {cell.model for cell in runs} == set(STRUCTURES.values())
     assert {needed.model for cell in runs for needed in cell.needs} == set(EMBEDDERS.values())
     assert {cell.params.get("edges") for cell in runs} == {None, "typed", *experiments.EDGES.values()}
-    assert len(runs) <= 13
+    assert len(runs) <= 12
     assert sorted(cell.params["steps"] for cell in cells if cell.has_artifact) == [0, 3, 3, 3]
 
 
