@@ -79,8 +79,8 @@ TARGET = ResultTable(
     "thesis/future-work",
     "Attention, typed edges and a contextual encoder",
     "Best validation accuracy in percent, over three seeds, and emotion's test accuracy at that epoch. "
-    "One graph layer comes before the attention pool, or before Bi-LSTMs. Every row has the settings of the "
-    "thesis's structure, and nothing was tuned. With no parse, only adjacent words are joined.",
+    "One graph layer is followed by the attention pool or by Bi-LSTMs. Every row keeps the settings chosen "
+    "for ARMAConv, and nothing was tuned anew. With no parse, only adjacent words are joined.",
     entries,
     notes,
 )
