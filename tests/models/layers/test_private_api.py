@@ -120,12 +120,7 @@ def test_no_other_module_uses_a_private_name():
 
     # Where Keras or TensorFlow is imported, an attribute that we neither define nor assign is theirs.
     nodes = {path: list(ast.walk(ast.parse(source))) for path, source in sources.items()}
-    python = {
-        "_current_frames",
-        "_asdict",
-        "_fields",
-        "_replace",
-    }  # Documented names of sys and named tuples.
+    python = {"_current_frames", "_asdict", "_fields", "_replace"}  # Python documents these.
     ours = {*re.findall(r"(?:def|class) (_\w+)", "\n".join(sources.values())), *python} | {
         getattr(node, "attr", None) or getattr(node, "id", None)
         for each in nodes.values()
