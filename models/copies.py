@@ -10,6 +10,7 @@ from contextvars import ContextVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from wordweft.models.words import split_plain_words
 
@@ -49,14 +50,14 @@ def wording(text: str) -> str:
     return " ".join(words or text.split())
 
 
-def copy_groups(texts: Sequence[str]) -> Groups:
+def copy_groups(texts: Sequence[str], group_copies: bool = True) -> Groups:
     """Texts are in one group if their `wording` is the same, or if they share most of their words' weight.
 
     A word weighs its inverse document frequency, so a footer that all texts have joins none of them. A text
     is compared only with the first texts that have its rarest words. So the time is linear, and small
-    differences cannot chain unlike texts together.
+    differences cannot chain unlike texts together. Without `group_copies`, each row is a group.
     """
-    if _by_row.get():
+    if _by_row.get() or not group_copies:
         return np.arange(len(texts))
     wordings = list(map(wording, texts))
     first: dict[str, int] = {}
@@ -85,3 +86,10 @@ def without_copies(texts: Sequence[str], of: Sequence[str]) -> list[str]:
     """Those of `texts` that are no near-copy of one in `of`."""
     groups = copy_groups([*of, *texts])[len(of) :] if texts else ()
     return [text for text, group in zip(texts, groups, strict=True) if group >= len(of)]
+
+
+def texts_having(counts: sparse.sparray | sparse.spmatrix, groups: Groups) -> NDArray[np.int64]:
+    """For each column of a matrix with a row a text, how many texts have it. Near-copies count as one."""
+    rows = np.arange(len(groups))
+    members = sparse.csr_array((np.ones(len(rows), bool), (groups, rows)), shape=(len(rows), len(rows)))
+    return np.bincount((members @ sparse.csr_array(counts != 0)).indices, minlength=counts.shape[1])

@@ -25,6 +25,7 @@ from wordweft.models.induct.tokens import Vocabulary, tokenize
 from wordweft.models.registry import MODELS, create
 from wordweft.models.vectors.store import load_vectors
 from wordweft.replication.engine.cells import Cell, Outcome
+from wordweft.replication.papers_rules import as_published
 from wordweft.replication.pipeline import pipeline_folder
 
 _SMOKE_EPOCHS = 3
@@ -127,7 +128,7 @@ def _model(cell: Cell, params: dict[str, Any]) -> Any:
     makers = {name: partial(create, name) for name in MODELS} | BASELINES
     if cell.model not in makers:
         raise unknown_name("model", cell.model, makers)
-    model = makers[cell.model]()
+    model = as_published(makers[cell.model]())
     settable = [name for name in model.get_params() if not name.endswith("random_state")]
     cell.refuse_unused(*settable, *(cell.params.keys() - params))
     if cell.scale == "smoke" and "epochs" in settable:

@@ -16,6 +16,7 @@ from wordweft.models.thesis.classifier import SentenceClassifier
 from wordweft.models.thesis.embedder import ContextualEmbedder
 from wordweft.models.thesis.graph import needs_parse
 from wordweft.replication.engine.cells import Cell, Outcome
+from wordweft.replication.papers_rules import as_published
 from wordweft.replication.pipeline import pipeline_folder
 from wordweft.replication.thesis import weights
 
@@ -39,7 +40,7 @@ def train_embedder(cell: Cell) -> tuple[Outcome, bytes]:
     with warnings.catch_warnings():
         # Its remedy is for a user's own texts. Wikipedia has a few sentences that long.
         warnings.filterwarnings("ignore", ".* of the texts are so long", WordweftWarning)
-        model.fit(texts)
+        as_published(model).fit(texts)
     seconds = time.process_time() - started
     artifact = weights.pack(model)
     checkpoint.unlink(missing_ok=True)  # With no steps, there is none.
@@ -80,7 +81,7 @@ def classify(cell: Cell) -> Outcome:
         settings["vectors"] = cell.resources[0]
 
     started = time.process_time()
-    model = SentenceClassifier(cell.model, random_state=cell.seed, **settings)
+    model = as_published(SentenceClassifier(cell.model, random_state=cell.seed, **settings))
     model.fit(corpus.train.texts, corpus.train.labels, validation=(validation.texts, validation.labels))
     seconds = time.process_time() - started
 
@@ -101,7 +102,8 @@ def classify(cell: Cell) -> Outcome:
 def yardstick(cell: Cell) -> Outcome:
     cell.refuse_unused()
     corpus, validation = _corpus(cell)
-    model = LinearClassifier(random_state=cell.seed).fit(corpus.train.texts, corpus.train.labels)
+    model = as_published(LinearClassifier(random_state=cell.seed))
+    model.fit(corpus.train.texts, corpus.train.labels)
     metrics = {"validation_accuracy": model.score(validation.texts, validation.labels)}
     if corpus.test:
         metrics["test_accuracy"] = model.score(corpus.test.texts, corpus.test.labels)
