@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from wordweft.models.layers.message_passing import GINConv, GraphSageConv
     from wordweft.models.layers.pools import GlobalAttnSumPool, GlobalAvgPool, GlobalMaxPool, GlobalSumPool
     from wordweft.models.layers.rgcn_conv import RGCNConv
-    from wordweft.models.layers.sparse import PreparedMatrix, to_sparse_tensor
+    from wordweft.models.layers.sparse import PreparedMatrix, propagate, to_sparse_tensor
 
 __all__ = [
     "APPNPConv",
@@ -40,6 +40,7 @@ __all__ = [
     "RGCNConv",
     "export_sparse",
     "from_loader",
+    "propagate",
     "to_sparse_tensor",
     "whole_graph",
 ]
@@ -76,6 +77,7 @@ _MODULES = {
     "PreparedMatrix": "sparse",
     "export_sparse": "export",
     "from_loader": "feeding",
+    "propagate": "sparse",
     "to_sparse_tensor": "sparse",
     "whole_graph": "feeding",
 }

@@ -8,7 +8,15 @@ from layer_cases import BACKEND, CASES, CONVOLUTIONS, array, assert_close, cases
 from layer_reference import gat
 from scipy import sparse
 
-from wordweft.models.layers import ARMAConv, GATConv, GCNConv, PreparedMatrix, whole_graph
+from wordweft.models.layers import (
+    ARMAConv,
+    GATConv,
+    GCNConv,
+    PreparedMatrix,
+    propagate,
+    to_sparse_tensor,
+    whole_graph,
+)
 
 WITH_MATRICES = (*CONVOLUTIONS, "InductiveGCN")
 
@@ -104,3 +112,32 @@ def test_another_back_end_takes_its_own_sparse_tensors_or_says_that_it_cannot(ca
             layer([x, matrix])
     with pytest.raises(ValueError, match="needs Keras's TensorFlow"):
         whole_graph([x, sparse.csr_array(second)])
+
+
+class Own(keras.layers.Layer):
+    def build(self, shapes):
+        self.kernel = self.add_weight((shapes[0][-1], 2))
+
+    def call(self, inputs):
+        x, a = inputs
+        return propagate(a, x @ self.kernel)
+
+
+@not_on_jax
+@pytest.mark.parametrize("form", [PreparedMatrix, to_sparse_tensor])
+def test_a_layer_of_ones_own_propagates_over_one_sparse_graph_or_a_dense_batch(form):
+    layer, (x, a) = Own(), CASES["GCNConv"].data(2, 5)
+    assert_close(layer([x, a]), a @ x @ layer.kernel.numpy())
+    inputs = [keras.Input((3,)), keras.Input((None,), sparse=BACKEND == "tensorflow")]
+    model = keras.Model(inputs, layer(inputs))
+    found = model([keras.ops.convert_to_tensor(x[0]), form(sparse.csr_array(a[0]))])
+    assert_close(found, a[0] @ x[0] @ layer.kernel.numpy())
+
+
+@not_on_jax
+def test_propagate_takes_scipy_and_whole_numbers_and_names_swapped_arguments():
+    a, x = sparse.csr_array([[0.5, 0.25], [0, 0]]), np.array([[1], [2]])
+    for graph in (a, a.toarray()):
+        assert_close(propagate(graph, x), [[1], [0]])
+    with pytest.raises(TypeError, match="The adjacency comes first"):
+        propagate(np.eye(2), a)
