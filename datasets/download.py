@@ -170,9 +170,11 @@ def _unavailable(resource: Resource, file: File, cause: str) -> Unavailable:
         source = f"Sign in at {file.address}, download and unpack it, and put {file.kaggle[1]!r}"
     else:
         source = f"Get it from {file.url} and put it"
+    # Not in the cache, which may be deleted at any time.
+    own = data_folder()
+    place = own / file.path if own else f"{file.path} in a folder of your own, named in WORDWEFT_DATA"
     message = (
-        f"{resource.name!r} needs {file.path}, which is not on this machine{cause}.\n"
-        f"{source} at {downloads_folder() / file.path} or at $WORDWEFT_DATA/{file.path}."
+        f"{resource.name!r} needs {file.path}, which is not on this machine{cause}.\n{source} at {place}."
     )
     others = [
         f"{each.path} from {each.address}" for each in resource.files if each != file and not _local(each)

@@ -12,7 +12,6 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import requests
@@ -25,7 +24,6 @@ from wordweft.progress import progress
 T = TypeVar("T")
 
 _CONNECT_SECONDS, _READ_SECONDS = 10, 60
-_SEND = HTTPAdapter.send
 _CHUNK_BYTES = 1 << 16
 # It waits 0, 1, 2 and 4 s, or as long as the server asks, up to a minute.
 _RETRY = Retry(4, backoff_factor=0.5, status_forcelist=(408, 429, 500, 502, 503, 504), retry_after_max=60)
@@ -54,8 +52,7 @@ def from_url(url: str, target: Path, description: str) -> None:
 def from_kaggle(data_set: str, member: str, target: Path) -> None:
     """Download a public data set through kagglehub, which needs no account, and keep one of its files."""
     staging = target.with_name(f"{target.name}.kaggle")
-    # kagglehub chats on stdout, and makes its API's requests with no time limit and no way to set one.
-    with _kagglehub_cache(staging), redirect_stdout(sys.stderr), patch.object(HTTPAdapter, "send", _send):
+    with _kagglehub_cache(staging), _time_limit(), redirect_stdout(sys.stderr):  # It chats on stdout.
         import kagglehub
         from kagglehub.exceptions import BackendError, DataCorruptionError
 
@@ -73,9 +70,20 @@ def from_kaggle(data_set: str, member: str, target: Path) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _send(adapter: HTTPAdapter, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-    options["timeout"] = (_CONNECT_SECONDS, _READ_SECONDS)
-    return _SEND(adapter, request, **options)
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """kagglehub makes its API's requests with no time limit, and has no way to set one."""
+    send = HTTPAdapter.send
+
+    def limited(*arguments: Any, **options: Any) -> requests.Response:
+        options["timeout"] = (_CONNECT_SECONDS, _READ_SECONDS)
+        return send(*arguments, **options)
+
+    HTTPAdapter.send = limited  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        HTTPAdapter.send = send  # type: ignore[method-assign]
 
 
 @contextmanager

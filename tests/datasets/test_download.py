@@ -161,10 +161,18 @@ def test_a_failed_download_says_which_file_goes_where(declare, server, tmp_path,
     target = declare(f"{server.url}/{address}")
     with pytest.raises(download.Unavailable, match=cause) as error:
         locate("toy")
-    assert str(target) in str(error.value)
+    assert str(tmp_path / "data" / target.name) in str(error.value)
     assert f"{server.url}/{address}" in str(error.value)
     assert len(str(error.value).splitlines()) == 2
     assert not target.exists()
+
+
+def test_a_file_fetched_by_hand_is_never_sent_to_the_cache(declare, server, tmp_path, monkeypatch):
+    declare(f"{server.url}/gone")
+    monkeypatch.delenv("WORDWEFT_DATA")
+    with pytest.raises(download.Unavailable, match="a folder of your own, named in WORDWEFT_DATA") as error:
+        locate("toy")
+    assert str(tmp_path / "cache") not in str(error.value)
 
 
 @pytest.mark.parametrize(("count", "named"), [(2, "0"), (4, "023"), (9, "028")])
@@ -464,5 +472,5 @@ def test_when_kaggle_refuses_the_error_says_how_to_supply_the_file(kaggle, serve
     with pytest.raises(download.Unavailable, match=cause) as error:
         locate("toy")
     _, remedy = str(error.value).splitlines()
-    assert all(part in remedy for part in ("kaggle.com/datasets/someone/toys", "A Folder", str(kaggle)))
+    assert all(part in remedy for part in ("kaggle.com/datasets/someone/toys", "A Folder", "toy/train.txt"))
     assert not download.is_local("toy")

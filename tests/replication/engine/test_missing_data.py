@@ -75,7 +75,7 @@ def test_work_starts_before_the_downloads_end_and_a_failed_one_costs_only_its_ce
     out, err = capfd.readouterr()
     assert out.count("not run") == 2
     ending = err[err.index("Not run for want of data: 2 cells") :]
-    assert "- MR, for 2 cells" in ending and "404" in ending and "$WORDWEFT_DATA/MR" in ending
+    assert "- MR, for 2 cells" in ending and "404" in ending and str(tmp_path / "data/MR") in ending
     assert "- Ohsumed, for 1 cell: It was not downloaded" in ending
 
     supply("MR", "Ohsumed")
