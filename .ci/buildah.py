@@ -70,6 +70,8 @@ def empty_volumes(service: Mapping[str, Any], host: Path) -> list[str]:
     """The service's volumes. New folders under `host` stand for those of docker/volumes."""
     options = []
     for volume in service["volumes"]:
+        if volume.startswith("$"):  # A proxy's certificates, which the loopback mirror does not need.
+            continue
         source, _, rest = volume.partition(":")
         folder = (DOCKER / source).resolve()
         if folder.parent == DOCKER / "volumes":

@@ -8,12 +8,16 @@ x-wordweft: &wordweft
   environment:
     # Passed on only where the host has it.
     - WORDWEFT_MIRROR
+    - CUDA_VISIBLE_DEVICES
+    # The host's value is a path on the host, so that file is mounted below.
+    - REQUESTS_CA_BUNDLE=${REQUESTS_CA_BUNDLE:+/etc/host-certificates.pem}
   volumes:
     - ./volumes/data:/work/data
     - ./volumes/cache:/work/cache
     - ./volumes/results:/work/results
     # For `verify --results committed`.
     - ../results:/work/committed:ro
+    - ${REQUESTS_CA_BUNDLE:-/dev/null}:/etc/host-certificates.pem:ro
 
 services:
   gpu: &gpu
