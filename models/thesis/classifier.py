@@ -24,6 +24,7 @@ from wordweft.models.base import (
     draw_seed,
     row_weights,
 )
+from wordweft.models.convolutions import OWN, TakesConvolution, check_reloadable
 from wordweft.models.copies import copy_groups
 from wordweft.models.encoder.files import find_encoder
 from wordweft.models.encoder.model import SentenceEncoder
@@ -70,7 +71,7 @@ class Examples(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class SentenceClassifier(TextClassifier, SentenceEstimator):
+class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
     """A classifier over a text's sequence of words or its dependency graph (Himes, 2024, section 4.1).
 
     Args:
@@ -125,11 +126,10 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
     random_state: int | np.random.RandomState | None = None
 
     def __sklearn_clone__(self) -> Self:
-        # A clone of the embedder would be unfitted, and Keras deep-copies only a registered layer.
         bare = copy.copy(self)
-        bare.embedder = bare.convolution = None
+        bare.embedder = None  # A clone of it would be unfitted.
         twin: Self = super(SentenceClassifier, bare).__sklearn_clone__()
-        twin.embedder, twin.convolution = self.embedder, self.convolution
+        twin.embedder = self.embedder
         return twin
 
     def fit(
@@ -279,8 +279,6 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
         return Scores(sharpened(logits, self.sharpness_), self.reader_.vectors.known_words(words))
 
     def _export(self, folder: Path) -> dict[str, Any]:
-        from wordweft.models.thesis.convolutions import check_reloadable
-
         write_network(self.model_, folder)
         check_reloadable(self.model_, folder)
         if self.embedder_:
@@ -298,9 +296,6 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         self._distrust_parser(folder)
         self.model_, self.embedder_, self._standard = read_model(folder, state), None, None
-
-        from wordweft.models.thesis.convolutions import OWN
-
         self.convolution = next((each for each in self.model_.layers if each.name == OWN), self.convolution)
         self.embedder = None  # The only embedder that a saved model may bring is the one inside it.
         if state["dynamic_standard"] is not None:
@@ -311,7 +306,7 @@ class SentenceClassifier(TextClassifier, SentenceEstimator):
             self._standard = np.array(state["dynamic_standard"], np.float32)
         vectors = self.embedder_.reader_.vectors if self.embedder_ else _saved_vectors(folder)
         self.reader_ = SentenceReader.restored(state, vectors, self.parser)
-        self.sharpness_ = state.get("sharpness")
+        self.sharpness_ = state["sharpness"]
         self.history_, self.best_epoch_, self.coverage_ = (
             state["history"],
             state["best_epoch"],

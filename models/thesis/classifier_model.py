@@ -6,10 +6,11 @@ from typing import Any
 import keras
 import numpy as np
 
+from wordweft.models.convolutions import OWN
 from wordweft.models.layers import GlobalAttnSumPool
 from wordweft.models.layers.fused_lstm import BiLSTM, FusedLSTM
 from wordweft.models.layers.padding import MaskedConv1D, MaskedMaxPool, WithMask
-from wordweft.models.thesis.convolutions import OWN, convolved
+from wordweft.models.thesis.convolutions import convolved
 from wordweft.models.training.seeding import draw_weights
 
 CNN_WINDOW = 3

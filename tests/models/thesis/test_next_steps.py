@@ -114,6 +114,17 @@ def test_a_layer_of_ones_own_loads_only_where_it_is_registered(tmp_path):
         np.testing.assert_array_equal(each.predict_proba(NEW), model.predict_proba(NEW))
 
 
+def test_nested_parameters_change_a_copy_of_the_layer():
+    layer = Blind(3)
+    model = clone(small(convolution=layer)).set_params(convolution__channels=5, width=6)
+    assert (model.get_params()["convolution__channels"], model.width, layer.dense.units) == (5, 6, 3)
+    assert clone(model).convolution.dense.units == 5
+    with pytest.raises(UserError, match="channels"):
+        model.set_params(convolution__chanels=2)
+    with pytest.raises(UserError, match="instance of a Keras layer"):
+        model.set_params(convolution="gat", convolution__channels=2)
+
+
 def test_a_layer_that_could_never_be_loaded_is_not_saved(tmp_path):
     class Holder(Blind):
         def get_config(self):
