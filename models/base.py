@@ -31,7 +31,6 @@ MIN_ROWS = 4
 _ARRAYS_FILE = "arrays.npz"
 # A compiled step cannot be copied, nothing about single rows may travel, and each pickle gets a new marker.
 _LEFT_BEHIND = ("_trainer", "validation_rows_", "_before_network")
-_TRUST_IN_UNKNOWN_TEXT = 0.001
 
 
 class Scores(NamedTuple):
@@ -171,7 +170,7 @@ def _entry_point(method: Callable[..., Any]) -> Callable[..., Any]:
                 kwargs[ours] = kwargs.pop(theirs)
         result = method(self, *args, **kwargs)
         if method.__name__.startswith("fit"):  # A loaded model that is fitted again is a new one.
-            self.__dict__.pop("_doubts_unknown_texts", None)
+            self.__dict__.pop("_trust_in_unknown_text", None)
         return result
 
     return wrapped
@@ -181,8 +180,8 @@ class TextEstimator(BaseEstimator):
     """An estimator on raw strings that can be saved as a folder."""
 
     predicts_with_keras: ClassVar[bool] = False
-    _doubts_unknown_texts = True
-    """False in a model of saved format 1, whose probabilities must stay what they were."""
+    _trust_in_unknown_text = 0.001
+    """The share that the model's own probabilities have for a text with no known word. It is saved."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         fits = ("fit", "fit_prepared", "fit_transform")
@@ -253,11 +252,10 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         if not rows:
             return Scores(np.zeros((0, len(self.classes_))), np.zeros(0, np.int64))
         probabilities, known_words = self._score(rows)
-        if self._doubts_unknown_texts and not self.multi_label_ and not known_words.all():
+        if not self.multi_label_ and not known_words.all():
             # With no known word the classes are all but level. They keep their order.
-            doubted = (1 - _TRUST_IN_UNKNOWN_TEXT) / len(
-                self.classes_
-            ) + _TRUST_IN_UNKNOWN_TEXT * probabilities
+            trust = self._trust_in_unknown_text
+            doubted = (1 - trust) / len(self.classes_) + trust * probabilities
             probabilities = np.where(known_words[:, None] > 0, probabilities, doubted)
         return Scores(probabilities, known_words)
 

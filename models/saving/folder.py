@@ -13,9 +13,10 @@ import wordweft
 from wordweft.errors import UserError
 from wordweft.files import atomic_folder, recover_folder, sha256
 from wordweft.models.registry import estimator_class, estimator_modules
+from wordweft.models.saving.upgrade import upgrade
 
 FORMAT = "wordweft-model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 
 _CLASSES = "classes.json"
@@ -73,7 +74,7 @@ def save(estimator: Any, folder: Path) -> None:
             "estimator": kind,
             "params": {name: _stored(value) for name, value in estimator.get_params(deep=False).items()},
             "state": state,
-            "doubts_unknown_texts": estimator._doubts_unknown_texts,
+            "trust_in_unknown_text": estimator._trust_in_unknown_text,
             "files": {name: sha256(partial / name) for name in _files(partial)},
         }
         (partial / MANIFEST).write_text(json.dumps(manifest, indent=1, default=_plain) + "\n", "utf-8")
@@ -90,11 +91,13 @@ def load(folder: str | os.PathLike[str]) -> Any:
                 raise _damaged(folder, f"{name} is missing")
             if sha256(folder / name) != checksum:
                 raise _damaged(folder, f"{name} has changed since it was saved")
+        if manifest["format_version"] < FORMAT_VERSION:
+            upgrade(manifest, folder)
         params = {name: _restored(value) for name, value in manifest["params"].items()}
         estimator = estimator_class(manifest["estimator"])(**params)
         if _CLASSES in manifest["files"]:
             estimator.classes_ = np.asarray(json.loads((folder / _CLASSES).read_bytes()))
-        estimator._doubts_unknown_texts = bool(manifest.get("doubts_unknown_texts"))
+        estimator._trust_in_unknown_text = float(manifest["trust_in_unknown_text"])
         estimator._restore(folder, manifest["state"])
     except UserError:
         raise

@@ -1,0 +1,43 @@
+"""Models of formats 1 to 3, converted once, at load. No code that trains or predicts knows those formats.
+
+A step edits the manifest's `params` and `state` into what `save` writes today. It may read the folder, and
+put arrays into `state`, but it never writes there.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from wordweft.models.registry import estimator_class
+
+Manifest = dict[str, Any]
+
+
+def upgrade(manifest: Manifest, folder: Path) -> None:
+    if "min_texts" in estimator_class(manifest["estimator"])().get_params():
+        manifest["params"]["min_texts"] = 1
+    # Format 1 took a text with no known word at face value, and its probabilities must stay what they were.
+    manifest["trust_in_unknown_text"] = 0.001 if manifest.get("doubts_unknown_texts") else 1.0
+    for step in _STEPS.get(manifest["estimator"], ()):
+        step(manifest, folder)
+
+
+def _uncalibrated(manifest: Manifest, folder: Path) -> None:
+    manifest["state"].setdefault("sharpness", None)
+
+
+def _untyped_arcs(manifest: Manifest, folder: Path) -> None:
+    manifest["state"].setdefault("labels", [])
+
+
+_STEPS: dict[str, list[Callable[[Manifest, Path], None]]] = {
+    "WeftClassifier": [],
+    "LinearClassifier": [],
+    "InductGCNClassifier": [_uncalibrated],
+    "InductSGCClassifier": [_uncalibrated],
+    "InductS2GCClassifier": [_uncalibrated],
+    "InductTensorGCNClassifier": [_uncalibrated],
+    "TextINGClassifier": [_uncalibrated],
+    "SentenceClassifier": [_uncalibrated, _untyped_arcs],
+    "ContextualEmbedder": [_untyped_arcs],
+}
