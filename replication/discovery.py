@@ -1,7 +1,8 @@
 """Finding the targets: every module of a paper's package that defines `TARGET`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -47,11 +48,15 @@ def discover(papers: Iterable[str] = PAPERS, broken: list[str] | None = None) ->
     return [target for paper in papers for target in _load(paper, _scripts(paper), broken)]
 
 
-def find_targets(names: Iterable[str], broken: list[str] | None = None) -> list[Target]:
+def find_targets(names: Sequence[str], broken: list[str] | None = None) -> list[Target]:
     """The targets that these names stand for, each once and in the order named."""
     broken = [] if broken is None else broken
-    targets = {target.name: target for name in names for target in _find(name.rstrip("/"), broken)}
-    return list(targets.values())
+    names = [name.rstrip("/") for name in names]
+    targets = {target.name: target for name in names for target in _find(name, broken)}
+    return [
+        replace(each, on_request=False) if name in names and isinstance(each, ResultTable) else each
+        for name, each in targets.items()
+    ]
 
 
 def _find(name: str, broken: list[str]) -> list[Target]:

@@ -16,7 +16,7 @@ from wordweft.replication.engine.records import Store, default_folder
 from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.selection import select
 from wordweft.replication.engine.supplies import Supplies, counted, describe_missing
-from wordweft.replication.engine.targets import Target
+from wordweft.replication.engine.targets import Target, offered
 
 
 def replicate(
@@ -41,6 +41,7 @@ def replicate(
     with closing(start_workers(executor, device, jobs, scale)) as workers:
         scale = scale or ("paper" if workers.gpu else "cpu")
         store = Store(results or default_folder(scale))
+        targets = offered(targets, store, scale)
         selections = select(targets, scale, rows, columns)
         store.check_scale(scale)
         cells = [cell for selection in selections for cell in selection.cells]

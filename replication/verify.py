@@ -25,7 +25,7 @@ from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.sampling import Budget, spread, with_needs_seconds
 from wordweft.replication.engine.selection import select
 from wordweft.replication.engine.supplies import counted, describe_missing
-from wordweft.replication.engine.targets import Target
+from wordweft.replication.engine.targets import Target, offered
 
 DEFAULT_MINUTES = 10
 _SECONDS_TO_FINISH = 3  # For starting Python, ending the workers and deleting their cache.
@@ -60,7 +60,7 @@ def verify(
     seed = random.randrange(100_000) if seed is None else seed
     store = Store(results or default_folder(scale))
     scale = scale or store.commonest_scale() or "cpu"
-    selections = select(targets, scale, rows, columns)
+    selections = select(offered(targets, store, scale), scale, rows, columns)
     if not store.paths():
         raise UserError(
             f"{store.folder / 'runs'} has no records. "

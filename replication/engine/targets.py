@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from wordweft.replication.engine.cells import Cell, Scale
-from wordweft.replication.engine.records import Records
+from wordweft.replication.engine.records import Records, Store
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -30,6 +30,10 @@ class Entry:
     unit: Unit = "accuracy"
     split: str = "test"
     """The name in `sizes` of the set that an accuracy was measured on."""
+    published: str = ""
+    """A value from outside the two papers, as printed. An entry with no cells only quotes it."""
+    original: bool = False
+    """Its corpus is the original for this table, though it stands in for another elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class ResultTable:
     entries: Callable[[Scale], Sequence[Entry]]
     notes: Callable[[Records, Scale], Sequence[str]] = lambda records, scale: ()
     """Plain-text remarks under the table. Any of the records may be absent."""
+    on_request: bool = False
+    """It takes long, so at cpu scale it is left out unless it is named or has all its records."""
 
     def cells(self, scale: Scale) -> Sequence[Cell]:
         return list(dict.fromkeys(cell for entry in self.entries(scale) for cell in entry.cells))
@@ -74,6 +80,16 @@ class Claim:
     """For a claim that is not comparable, the finding on the stand-in corpus."""
     ours: bool = False
     """We put it forward, and the authors do not."""
+
+
+def offered(targets: Sequence[Target], store: Store, scale: Scale) -> list[Target]:
+    """Without the tables that wait to be named."""
+    return [
+        each
+        for each in targets
+        if not (scale == "cpu" and isinstance(each, ResultTable) and each.on_request)
+        or all(store.path(cell).exists() for cell in each.cells(scale))
+    ]
 
 
 def main(target: Target) -> None:

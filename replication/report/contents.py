@@ -11,7 +11,7 @@ from statistics import mode
 from wordweft.errors import UserError, warn
 from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import Record, Records, Store
-from wordweft.replication.engine.targets import Claim, Figure, Target
+from wordweft.replication.engine.targets import Claim, Figure, Target, offered
 from wordweft.replication.report.provenance import provenance
 from wordweft.replication.report.remarks import remarks
 from wordweft.replication.report.scores import Score, score
@@ -60,12 +60,13 @@ class Item:
 
     @property
     def facts(self) -> dict[str, list[str]]:
-        return provenance(self.cells, self.records)
+        originals = {cell.corpus for each in self.scores if each.entry.original for cell in each.entry.cells}
+        return provenance(self.cells, self.records, originals)
 
     @property
     def usual_runs(self) -> int:
         """How many runs most entries have, once they are complete."""
-        return mode([len(each.entry.cells) for each in self.scores] or [1])
+        return mode([len(each.entry.cells) for each in self.scores if each.entry.cells] or [1])
 
     @property
     def columns(self) -> list[str]:
@@ -103,7 +104,7 @@ class Contents:
 
 def gather(targets: Sequence[Target], store: Store, scale: Scale) -> Contents:
     contents = Contents(scale)
-    for target in targets:
+    for target in offered(targets, store, scale):
         with contents.attempt(target.name):
             item = _item(target, store, scale)
             contents.items.append(item)

@@ -47,10 +47,12 @@ def as_latex(item: Item) -> str:
     compared = any(score.theirs for score in item.scores)
     rows = [[""] * (1 + compared) + [escaped(column.replace("_", " ")) for column in item.columns]]
     for name, scores in item.grid.items():
-        rows.append([escaped(name), *["ours"] * compared, *map(_ours, scores)])
+        quoted = not any(score and score.entry.cells for score in scores)
+        if not quoted:
+            rows.append([escaped(name), *["ours"] * compared, *map(_ours, scores)])
         if any(score and score.theirs for score in scores):
             theirs = (escaped(score.theirs) if score and score.theirs else "--" for score in scores)
-            rows.append(["", "published", *theirs])
+            rows.append([escaped(name), "quoted", *theirs] if quoted else ["", "published", *theirs])
         if compared:
             rows.append([])
     caption, label = escaped(item.target.title), item.target.name.replace("/", "-")

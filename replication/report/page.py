@@ -25,13 +25,14 @@ _PAPERS = {  # The short name, the title and the source.
 # Every verdict has a sign and a word, so that none depends on colour.
 _SIGNS = {
     **{"matches": "✓", "higher": "▲", "lower": "▼", "not comparable": "○", "not run": "∅"},
-    **{"held": "✓", "not held": "✗", "unclear": "?", "depends on SGC": "±"},
+    **{"quoted": "❝", "held": "✓", "not held": "✗", "unclear": "?", "depends on SGC": "±"},
 }
 
 
 def count_verdicts(items: Iterable[Item]) -> dict[Verdict, int]:
-    """Over the entries of the papers' own tables. Our additions have nothing to match."""
-    counts = Counter(score.verdict for item in items for score in item.scores if score.published)
+    """Over the entries of the papers' own tables, and not our additions."""
+    scores = (score for item in items for score in item.scores if not score.entry.published)
+    counts = Counter(score.verdict for score in scores if score.published)
     return {verdict: counts[verdict] for verdict in VERDICTS}
 
 

@@ -1,7 +1,7 @@
 """What a table or a figure rests on, in words: seeds, split sizes, hardware and stand-ins."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from wordweft.datasets import catalogue
 from wordweft.replication.engine.cells import Cell
@@ -12,11 +12,13 @@ _SPLITS = ("train", "validation", "test", "unlabeled")
 _BACKENDS = {"tensorflow": "TensorFlow", "torch": "PyTorch"}
 
 
-def provenance(cells: Sequence[Cell], records: Records) -> dict[str, list[str]]:
+def provenance(
+    cells: Sequence[Cell], records: Records, originals: Container[str] = ()
+) -> dict[str, list[str]]:
     """Lines of text by heading."""
     found = [records[cell] for cell in cells if cell in records]
     neural = [records[cell] for cell in cells if cell in records and cell.tensorflow]
-    stand_ins = dict.fromkeys(name for cell in cells for name in cell.stand_ins)
+    stand_ins = dict.fromkeys(name for cell in cells for name in cell.stand_ins if name not in originals)
     facts = {
         "Runs": [_runs(found, len(cells))] if found else [],
         "Split sizes": _split_sizes(found),

@@ -4,6 +4,7 @@ import csv
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from statistics import fmean, stdev
@@ -13,8 +14,9 @@ from wordweft.datasets import catalogue
 from wordweft.replication.engine.records import Record, Records
 from wordweft.replication.engine.targets import Entry
 
-Verdict = Literal["matches", "higher", "lower", "not comparable", "not run"]
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+Verdict = Literal["matches", "higher", "lower", "not comparable", "not run", "quoted"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)[:-1]
+"""Those that an entry of the two papers can get."""
 HEADINGS = ("Row", "Column", "Ours", "Runs", "Published", "Verdict", "Stand-in")
 
 _PUBLISHED_RUNS = 10  # InducT-GCN, the only one of the two papers that gives deviations.
@@ -41,6 +43,17 @@ def published_values() -> dict[tuple[str, str, str], Published]:
     with (Path(__file__).parents[1] / "published.csv").open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file)
         return {(row["table"], row["row"], row["column"]): Published(row["mean"], row["std"]) for row in rows}
+
+
+def field_values() -> dict[str, dict[str, str]]:
+    """The field's published accuracies by model and corpus, as fractions with the printed digits."""
+    with (Path(__file__).parents[1] / "field.csv").open(encoding="utf-8", newline="") as file:
+        return {
+            row["model"]: {
+                name: str(Decimal(each).scaleb(-2)) for name, each in row.items() if each[0].isdigit()
+            }
+            for row in csv.DictReader(file)
+        }
 
 
 @dataclass(frozen=True)
@@ -70,7 +83,9 @@ class Score:
 
     @property
     def stand_ins(self) -> list[str]:
-        return list(dict.fromkeys(name for cell in self.entry.cells for name in cell.stand_ins))
+        cells, original = self.entry.cells, self.entry.original
+        names = (name for cell in cells for name in cell.stand_ins if not (original and name == cell.corpus))
+        return list(dict.fromkeys(names))
 
     def number(self, value: float | None) -> str:
         """A value of this entry, to as many decimals as the paper prints."""
@@ -113,10 +128,11 @@ def _printed(value: float, entry: Entry, published: Published | None) -> str:
 
 
 def score(table: str, entry: Entry, records: Records) -> Score:
-    published = published_values().get((table, entry.row, entry.column))
+    place = table, entry.row, entry.column
+    published = Published(entry.published) if entry.published else published_values().get(place)
     found = [records[cell] for cell in entry.cells if cell in records]
     if not found:
-        return Score(entry, found, None, None, published, "not run", "")
+        return Score(entry, found, None, None, published, "not run" if entry.cells else "quoted", "")
     factor = 100 if entry.unit == "percent" else 1
     values = [factor * float({**record.timings, **record.metrics}[entry.metric]) for record in found]
     mean, std = fmean(values), stdev(values) if len(values) > 1 else None
@@ -154,6 +170,7 @@ def _obstacle(entry: Entry, published: Published | None) -> str:
     if any(cell.scale == "smoke" for cell in entry.cells):
         return "smoke run"
     # Only the corpus that is measured counts: vectors and embedders from stand-ins are named but judged.
-    if any(catalogue.entry(cell.corpus).stands_in_for not in (None, *_WORD_VECTORS) for cell in entry.cells):
+    replaced = {catalogue.entry(cell.corpus).stands_in_for for cell in entry.cells} - {None, *_WORD_VECTORS}
+    if replaced and not entry.original:
         return "stand-in corpus"
     return {"seconds": "other hardware", "cosine": "retrained model"}.get(entry.unit, "")

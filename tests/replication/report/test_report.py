@@ -17,7 +17,7 @@ from wordweft.replication.engine.targets import Entry, Figure, ResultTable
 from wordweft.replication.report import latex, style
 from wordweft.replication.report.contents import gather
 from wordweft.replication.report.render import outdated, render
-from wordweft.replication.report.scores import published_values
+from wordweft.replication.report.scores import field_values, published_values
 
 RESULTS = Path(__file__).parents[3] / "results"
 AWKWARD = r"[S²GC] <b>50% & $5</b> | a_b #1 {x} \end ^ ~ --scale é 字"
@@ -223,3 +223,36 @@ def test_every_published_value_has_an_entry():
     entries = [(table.name, entry.row, entry.column) for table in tables for entry in table.entries("cpu")]
     assert len(entries) == len(set(entries))
     assert sorted(set(published_values()) - set(entries)) == []
+
+
+def test_a_table_of_the_fields_quotes_other_papers_and_waits_to_be_named(fakes, store, monkeypatch):
+    printed = field_values()
+    assert printed["SGC"] == {
+        "20NG": "0.885",
+        "R8": "0.972",
+        "R52": "0.940",
+        "Ohsumed": "0.685",
+        "MR": "0.759",
+    }
+    first, second = (fakes.cell("gcn", seed, corpus="20NG-textgcn", scale="cpu") for seed in range(2))
+    entries = [
+        Entry(row, "20NG", cells, published=printed[row]["20NG"], original=True)
+        for row, cells in (("TextGCN", [first, second]), ("BERT", []))
+    ]
+    table = ResultTable("induct/field", "", "", lambda scale: entries, on_request=True)
+    monkeypatch.setattr(discovery, "_load", lambda *_: [table])
+
+    def shown(*names, scale="cpu"):
+        return len(gather(discovery.find_targets(names), store, scale).items)
+
+    store.write(first, fakes.record(first, {"accuracy": 0.86}))
+    assert (shown("induct"), shown("induct/field", "all"), shown("all", scale="smoke")) == (0, 1, 1)
+    store.write(second, fakes.record(second, {"accuracy": 0.86}))
+    render(gather([table], store, "cpu"), store.folder)
+    assert (store.folder / "induct/field.csv").read_text().splitlines()[1:] == [
+        "TextGCN,20NG,0.8600,0.0000,2,0.8634,,matches,",
+        "BERT,20NG,,,0,0.853,,quoted,",
+    ]
+    assert r"BERT & quoted & 0.853 \\" in (store.folder / "induct/field.tex").read_text()
+    text = " ".join(Page(store.folder / "index.html").text.split())
+    assert "paper 0.853 ❝ quoted" in text and "tables have 0 entries" in text and "Stand-ins" not in text
