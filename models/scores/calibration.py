@@ -33,17 +33,25 @@ def probabilities(scores: Matrix, sharpness: float) -> Matrix:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def fit_sharpness(scores: Matrix, targets: Rows, usual: float) -> float:
+def as_rows(weights: Matrix | None, rows: int) -> Matrix:
+    """Row weights of any scale, as how many rows each is worth beside a prior (Kish's effective size)."""
+    if weights is None or not weights.any():
+        return np.ones(rows)
+    relative = np.asarray(weights, np.float64) / weights.max()
+    return relative * (relative.sum() / (relative @ relative))
+
+
+def fit_sharpness(scores: Matrix, targets: Rows, usual: float, weights: Matrix | None = None) -> float:
     """The sharpness whose confidences best foretell which of the held-out `scores` are right.
 
     A log-normal prior around `usual` keeps it finite when a few rows are all right or all wrong.
     """
-    right = scores.argmax(axis=1) == targets
+    right, worth = scores.argmax(axis=1) == targets, as_rows(weights, len(targets))
 
     def loss(log_ratio: float) -> float:
         confidence = probabilities(scores, usual * math.exp(log_ratio)).max(axis=1)
         likelihood = np.where(right, confidence, 1 - confidence)
-        return float(2 * log_ratio**2 - np.log(likelihood + 1e-12).sum())
+        return float(2 * log_ratio**2 - (worth * np.log(likelihood + 1e-12)).sum())
 
     return usual * math.exp(minimize_scalar(loss, bounds=(-5, 5), method="bounded").x)
 
