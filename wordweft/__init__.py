@@ -3,10 +3,12 @@
 The public names load on first use, so importing this package does not import TensorFlow.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wordweft.errors import UserError, WordweftWarning
+from wordweft.packages import LastFinder
 
 if TYPE_CHECKING:
     from wordweft.models.induct.baselines.texting import TextINGClassifier
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from wordweft.replication.benchmark.run import benchmark
 
 __version__ = "0.3.0"
+
+sys.meta_path.append(LastFinder())
 
 __all__ = [
     "ContextualEmbedder",

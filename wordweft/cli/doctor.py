@@ -18,6 +18,7 @@ from wordweft.files import cache_folder
 from wordweft.models import backend as seam
 from wordweft.models.backend.devices import Device, backend_name, nvidia_smi, start_backend
 from wordweft.models.parsing.parser import find_parser
+from wordweft.packages import MissingPackage
 
 _LIBRARIES = ("wordweft", "tensorflow", "keras", "spektral", "numpy", "scikit-learn", "spacy", "nltk")
 _EXTRAS = {"torch": "--backend torch", "ray": "--executor ray"}
@@ -106,7 +107,8 @@ def _devices() -> Iterator[Finding]:
     try:
         device = start_backend("auto")
     except Exception as error:
-        yield Finding("FAILED", "backend", f"{backend_name()} does not start: {error}")
+        state: Literal["missing", "FAILED"] = "missing" if isinstance(error, MissingPackage) else "FAILED"
+        yield Finding(state, "backend", f"{backend_name()} does not start: {error}")
         return
     yield Finding("ok", "backend", backend_name())
     driver = "".join(nvidia_smi("driver_version")[:1])
