@@ -171,6 +171,10 @@ class RayWorkers:
             return future.result()
         except ray.exceptions.RayTaskError as error:  # The host is alive, but could not store a file, say.
             return Attempt(error=f"on its node: {_cause(error)}")
+        except ray.exceptions.OutOfMemoryError:  # Ray's monitor has killed the host, and the node lives.
+            running = self._slots[slot].running
+            self._start(slot)
+            return Attempt(error="its node ran out of memory", out_of_memory=True) if running else None
         except ray.exceptions.RayError as error:
             # A host that died while idle says nothing about this cell.
             self._losses[cell] += self._slots[slot].running

@@ -8,9 +8,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import Future
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -233,3 +235,16 @@ def test_an_address_that_cannot_be_joined_is_a_mistake_of_the_users(cluster, sch
     address = f"{scheme}127.0.0.1:{cluster.port}"
     assert cluster.start("driver", ["-m", "wordweft", *COMMAND], RAY_ADDRESS=address).wait(60) == 2
     assert said in cluster.output("driver") and address in cluster.output("driver")
+
+
+def test_a_host_that_ray_kills_for_memory_is_no_lost_node(cluster, fakes):
+    from ray.exceptions import OutOfMemoryError
+
+    from wordweft.replication.engine.cluster import RayWorkers
+
+    workers, started, future = object.__new__(RayWorkers), [], Future()  # It joins no cluster.
+    workers._slots, workers._start = {0: SimpleNamespace(running=True)}, started.append
+    future.set_exception(OutOfMemoryError("The node is low on memory."))
+    assert workers.collect(0, fakes.cell(), future).out_of_memory and started == [0]
+    workers._slots[0].running = False  # Killed while idle, which is no fault of the cell's.
+    assert workers.collect(0, fakes.cell(), future) is None
