@@ -17,7 +17,7 @@ LEVEL = 0.05
 class Lead:
     means: tuple[float, float]
     p: float
-    """Two-sided. 1 where there are too few runs to tell."""
+    """Two-sided. NaN where no test could be made."""
     counts: tuple[int, int]
     unit: str = "run"
     """What is counted."""
@@ -34,12 +34,15 @@ class Lead:
     def behind(self) -> bool:
         return self.difference < 0 and self.p < LEVEL
 
+    @property
+    def test(self) -> str:
+        return "not tested" if np.isnan(self.p) else "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
+
     def __str__(self) -> str:
-        p = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
         counts = " and ".join(map(str, dict.fromkeys(self.counts)))
         sample = f"{counts} {self.unit}{'s' * (max(self.counts) > 1)}{' each' * (counts.isdigit())}"
         means = " against ".join(f"{100 * mean:z.2f}" for mean in self.means)
-        return f"{100 * self.difference:+z.2f} points ({means}; {sample}; {p})"
+        return f"{100 * self.difference:+z.2f} points ({means}; {sample}; {self.test})"
 
 
 def welch(first: Sequence[float], second: Sequence[float]) -> Lead:
@@ -48,7 +51,7 @@ def welch(first: Sequence[float], second: Sequence[float]) -> Lead:
 
     means, counts = (fmean(first), fmean(second)), (len(first), len(second))
     if len({*first}) == len({*second}) == 1:  # With no spread, there is no t statistic.
-        return Lead(means, 0.0 if first[0] != second[0] and sum(counts) > 2 else 1.0, counts)
+        return Lead(means, 0.0 if first[0] != second[0] and sum(counts) > 2 else np.nan, counts)
     summaries = [
         (fmean(runs), stdev(runs), len(runs)) if len(runs) > 1 else (runs[0], 0, 2)
         for runs in (first, second)

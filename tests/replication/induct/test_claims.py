@@ -21,6 +21,11 @@ def test_p_values_agree_with_scipy(seed, n, m):
     assert paired(a, c).p == pytest.approx(stats.ttest_rel(a, c).pvalue)
 
 
+def test_where_no_test_is_made_no_p_is_shown():
+    for lead in (welch([0.9], [0.5]), paired([0.9], [0.5]), welch([0.5, 0.5], [0.5, 0.5])):
+        assert str(lead).endswith("; not tested)") and not lead.ahead
+
+
 def findings(sign, on_stand_ins=None, unbeatable=()):
     """In a world where everything the paper claims is true (1), reversed (-1) or lost in noise (0)."""
     signs = dict.fromkeys(("20NG-textgcn", "R8A-generated"), sign if on_stand_ins is None else on_stand_ins)
