@@ -11,7 +11,7 @@ from wordweft.replication.discovery import discover
 from wordweft.replication.engine.cells import Scale
 from wordweft.replication.engine.estimates import estimate, meter
 from wordweft.replication.engine.executors import Executor, start_workers
-from wordweft.replication.engine.plan import check_data, make_plan, refuse_stand_ins
+from wordweft.replication.engine.plan import check_data, make_plan, refuse_others_records, refuse_stand_ins
 from wordweft.replication.engine.records import Store, default_folder
 from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.selection import select
@@ -46,6 +46,7 @@ def replicate(
         store.check_scale(scale)
         cells = [cell for selection in selections for cell in selection.cells]
         plan = make_plan(cells, store)
+        refuse_others_records(plan.done, store, device)
         if scale != "smoke" and plan.left:  # Costs are projected from the records of cpu scale.
             cells += [cell for target in targets for cell in target.cells("cpu")]
         estimates = estimate(plan.left, store.records(cells))

@@ -1,6 +1,7 @@
 """What is left to run, in what order, and whether its data is at hand."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 from wordweft.datasets import catalogue, download
 from wordweft.errors import UserError
+from wordweft.models.backend.devices import Device
 from wordweft.replication.engine.cells import Cell
 from wordweft.replication.engine.records import Store, with_needs
 
@@ -46,6 +48,22 @@ def make_plan(cells: Iterable[Cell], store: Store) -> Plan:
         if cell in left:
             families[family(cell.describe())].append(cell)
     return Plan([cell for cell in ordered if cell not in left], list(families.values()))
+
+
+def refuse_others_records(cells: Iterable[Cell], store: Store, device: Device) -> None:
+    """A key holds neither the back end nor the device, so another's records would pass for these."""
+    backend = os.environ.get("KERAS_BACKEND")  # --backend sets it.
+    for record in filter(None, (store.read(cell) for cell in cells if cell.tensorflow)):
+        used = (
+            record.hardware.get("backend", "tensorflow"),
+            "cpu" if record.hardware["device"] == "CPU" else "gpu",
+        )
+        for asked, found in zip((backend, device), used, strict=True):
+            if asked and asked not in ("auto", found):
+                raise UserError(
+                    f"You asked for {asked}, but {store.folder} already holds these runs, made on {found}. "
+                    f"Name another folder, such as --results results-{asked}."
+                )
 
 
 def data_names(cells: Iterable[Cell]) -> list[str]:

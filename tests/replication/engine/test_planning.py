@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -167,3 +168,29 @@ def test_default_workers_fit_the_scales_memory(
     figure = Figure("thesis/fake", "", "", lambda scale: [fakes.cell(scale=scale)], None)
     assert replicate([figure], scale=scale, results=tmp_path, device="cpu", dry_run=True)
     assert f" on {workers} worker" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("hardware", "backend", "device", "said"),
+    [
+        ({}, "torch", "auto", "asked for torch.* made on tensorflow.* --results"),
+        ({"backend": "torch"}, "tensorflow", "auto", "made on torch"),
+        ({"device": "A card"}, "", "cpu", "made on gpu"),
+        ({"backend": "torch", "device": "A card"}, "", "auto", ""),
+        ({}, "tensorflow", "cpu", ""),
+    ],
+)
+def test_anothers_records_do_not_pass_for_a_named_back_end_or_device(
+    hardware, backend, device, said, fakes, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("KERAS_BACKEND", backend)
+    monkeypatch.setattr("wordweft.replication.engine.local.find_gpus", lambda device: [])
+    cells = [fakes.cell("plain"), fakes.cell("neural", tensorflow=True)]
+    for cell in cells:
+        record = fakes.record(cell, {"accuracy": 0.5})
+        record.hardware.update(hardware)
+        Store(tmp_path).write(cell, record)
+    options = {"scale": "smoke", "results": tmp_path, "device": device, "report": False}
+    assert replicate([fakes.table(cells)], rows="plain", **options)
+    with pytest.raises(UserError, match=said) if said else nullcontext():
+        assert replicate([fakes.table(cells)], **options)
