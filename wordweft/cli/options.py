@@ -162,7 +162,8 @@ def model_settings(
             raise UserError(f"--set got {assignment!r}. Write NAME=VALUE, such as --set dropout=0.3.")
         if name in settings:
             raise UserError(f"{name} is set twice. Give it once.")
-        settings[name] = _value(value.strip())
+        is_a_choice = name.rpartition("__")[2] == "edges"  # One of its values is the word "none".
+        settings[name] = "none" if (read := _value(value.strip())) is None and is_a_choice else read
     return settings
 
 
