@@ -2,32 +2,39 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import get_args
 
 from wordweft.display import aligned
 from wordweft.replication.engine.agreement import Judgement, Verdict
 from wordweft.replication.engine.cells import Cell
+from wordweft.replication.engine.records import Records
 from wordweft.replication.engine.selection import Selection
 from wordweft.replication.engine.supplies import counted
 
 _HEADINGS = ("Entry", "Verdict", "Why", "Value", "Seed", "Record", "New")
 
 
-def table(selections: Sequence[Selection], judged: Mapping[Cell, Judgement]) -> str:
+def table(
+    selections: Sequence[Selection], judged: Mapping[Cell, Judgement], old: Records, new: Records
+) -> str:
     """A line for each cell, with the worst verdicts last, where a terminal shows them."""
-    places: dict[Cell, str] = {}
+    places: dict[Cell, tuple[str, str]] = {}
     for selection in selections:
         for entry in selection.entries:
             for cell in entry.cells:
-                places.setdefault(cell, f"{selection.target.name}: {entry.row}, {entry.column}")
-    rows = [
-        (
-            places.get(cell, f"{cell.model}, {cell.corpus}"),
-            *(each.verdict, each.reason, each.name, str(cell.seed)),
-            *("" if value is None else f"{value:.6g}" for value in (each.recorded, each.new)),
-        )
-        for cell, each in judged.items()
-    ]
+                places.setdefault(
+                    cell, (f"{selection.target.name}: {entry.row}, {entry.column}", entry.metric)
+                )
+    rows = []
+    for cell, each in judged.items():
+        place, metric = places.get(cell, (f"{cell.model}, {cell.corpus}", ""))
+        if each.verdict in ("equal", "agrees") and metric in old[cell].metrics:  # No one value decided it.
+            each = replace(
+                each, name=metric, recorded=old[cell].metrics[metric], new=new[cell].metrics[metric]
+            )
+        values = ("" if value is None else f"{value:.6g}" for value in (each.recorded, each.new))
+        rows.append((place, each.verdict, each.reason, each.name, str(cell.seed), *values))
     rows.sort(key=lambda row: (get_args(Verdict).index(row[1]), row[0], int(row[4])))
     return aligned(_HEADINGS, rows, names=4) if rows else ""
 

@@ -92,7 +92,7 @@ def verify(
     unchecked = {cell: "too long for --minutes" if cell in records else "with no record" for cell in cells}
     unchecked |= dict.fromkeys(fitting, "not reached in the time") | dict.fromkeys(lost, "for want of data")
     parts = (
-        verification.table(selections, judged),
+        verification.table(selections, judged, records, new),
         verification.conditions(
             [other_conditions(records[cell], new[cell]) for cell in new if cell in records]
         ),

@@ -8,11 +8,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import stdev
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from wordweft.replication.engine.records import Record
+from wordweft.replication.engine.significance import right_by_row
 
 Verdict = Literal["equal", "agrees", "inconclusive", "differs"]
 
@@ -51,7 +54,7 @@ class _Pair(NamedTuple):
 
 
 def contradiction(record: Record) -> Judgement | None:
-    """A figure that is not what the record's own history gives. Finding it takes no run."""
+    """A figure that is not what the record's own history or details give. Finding it takes no run."""
     implied: dict[str, float] = {"epochs": len(record.history["loss"])} if "loss" in record.history else {}
     if accuracies := record.history.get("validation_accuracy"):
         best = max(accuracies)
@@ -60,11 +63,56 @@ def contradiction(record: Record) -> Judgement | None:
     for name, value in implied.items():
         if abs(record.metrics.get(name, value) - value) > 1e-6:  # A history keeps six digits.
             return Judgement("differs", f"its own history gives {value:g}", name, record.metrics[name])
+    for detail, right in _answers(record).items():
+        name = next((each for each in (detail, "best_accuracy") if each in record.metrics), "accuracy")
+        if not abs(record.metrics[name] - right.mean()) <= 1e-6:
+            return Judgement(
+                "differs", f"its own {detail} gives {right.mean():g}", name, record.metrics[name]
+            )
+    return None
+
+
+def _answers(record: Record) -> dict[str, NDArray[np.float64]]:
+    """What the paired tests read: how right the run was on each scored row, or on each word."""
+    return {
+        name: np.array([*value.values()])
+        if isinstance(value, dict)
+        else right_by_row([record], name.removesuffix("_right"))
+        for name, value in record.details.items()
+        if name.endswith("_right")
+    }
+
+
+def _other_answers(
+    record: Record, new: Record, others: Sequence[Record], same_inputs: bool
+) -> Judgement | None:
+    """Equal figures can rest on other rows. Rounding may move as many as another seed does."""
+
+    def apart(run: Record, name: str) -> float:
+        ours, theirs = _answers(new).get(name, np.empty(0)), _answers(run).get(name, np.empty(0))
+        return float(np.abs(ours - theirs).mean()) if ours.shape == theirs.shape else math.inf
+
+    exact = same_inputs and (_losses(record) == _losses(new) if _losses(record) else not others)
+    for name in _answers(record):
+        seeds = [] if exact else [gap for run in others if (gap := apart(run, name)) < math.inf]
+        gap, usual = apart(record, name), max(seeds, default=0)
+        if gap > (CLOSE if exact else DRIFTED + usual):
+            certain = exact or gap == math.inf or (len(seeds) > 1 and gap > DRIFTED + 2 * usual)
+            reason = f"{min(gap, 1):.0%} of its answers are others"
+            return Judgement("differs" if certain else "inconclusive", reason, name)
     return None
 
 
 def judge(record: Record, new: Record, other_seeds: Sequence[Record], same_inputs: bool = True) -> Judgement:
     """`same_inputs` is false if the run read an embedder that was trained again and came out differently."""
+    found = [
+        _by_figures(record, new, other_seeds, same_inputs),
+        _other_answers(record, new, other_seeds, same_inputs),
+    ]
+    return max(filter(None, found), key=lambda each: get_args(Verdict).index(each.verdict))
+
+
+def _by_figures(record: Record, new: Record, other_seeds: Sequence[Record], same_inputs: bool) -> Judgement:
     old, now = _values(record), _values(new)
     if absent := [name for name in old if name not in now]:
         return Judgement("differs", "the run gives no such value", absent[0], old[absent[0]])

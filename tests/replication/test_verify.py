@@ -7,9 +7,11 @@ import pytest
 
 from wordweft.cli import run
 from wordweft.errors import UserError, WordweftWarning
-from wordweft.replication import discovery
+from wordweft.replication import discovery, verification
 from wordweft.replication.engine import sampling, worker
+from wordweft.replication.engine.agreement import Judgement
 from wordweft.replication.engine.records import Store
+from wordweft.replication.engine.selection import select
 from wordweft.replication.replicate import replicate
 from wordweft.replication.verify import verify
 
@@ -192,3 +194,11 @@ def test_a_processor_without_a_model_number_is_named_with_its_generation(tmp_pat
         f"processor\t: 0\ncpu family\t: 25\nmodel\t\t: 1\nmodel name\t: {name}\n"
     )
     assert worker.processor(tmp_path / "cpuinfo") == recorded
+
+
+def test_a_cell_that_agrees_shows_the_value_that_its_entry_reports(fakes):
+    cell = fakes.cell()
+    old, new = ({cell: fakes.record(cell, {"accuracy": 0.5, "last": each})} for each in (0.25, 0.26))
+    judged = {cell: Judgement("agrees", "", "last", 0.25, 0.26)}
+    line = verification.table(select([fakes.table([cell])], "smoke"), judged, old, new).splitlines()[1]
+    assert line.split()[-4:] == ["accuracy", "0", "0.5", "0.5"]

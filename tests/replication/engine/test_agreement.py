@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -148,6 +149,38 @@ def test_a_figure_that_contradicts_its_history_is_found_without_a_run(name, valu
     )
     assert contradiction(record) is None
     assert contradiction(replace(record, metrics=metrics | {name: value})).name == name
+
+
+def answering(start, losses=LOSSES, right=1600, **conditions):
+    """A run that says 0.8, and gets `right` of its 2,000 rows right, from `start` on."""
+    bits = np.packbits(np.roll(np.arange(2000) < right, start)).tobytes().hex()
+    return replace(made(0.8, losses, **conditions), details={"test_right": bits})
+
+
+def test_the_answers_behind_the_p_values_must_give_the_records_own_figure():
+    assert contradiction(answering(7)) is None
+    assert contradiction(answering(0, right=2000)).reason == "its own test_right gives 1"
+    assert contradiction(replace(made(), details={"test_right": ""})).verdict == "differs"
+    words = replace(made(), metrics={"ranked_right": 0.5}, details={"ranked_right": {"bank": 1, "ran": 0.5}})
+    assert contradiction(words).reason == "its own ranked_right gives 0.75"
+
+
+@pytest.mark.parametrize(
+    ("moved", "losses", "seeds", "expected"),
+    [  # Moving the start by n rows changes 2n answers, which is n in a thousand.
+        (9, LOSSES, [50, -50], "agrees"),
+        (11, LOSSES, [50, -50], "differs"),
+        (69, DRIFTING, [50, -50], "agrees"),
+        (119, DRIFTING, [50, -50], "inconclusive"),
+        (121, DRIFTING, [50, -50], "differs"),
+        (19, DRIFTING, [], "agrees"),
+        (21, DRIFTING, [], "inconclusive"),
+    ],
+)
+def test_and_must_be_about_as_near_to_the_new_runs_as_another_seeds(moved, losses, seeds, expected):
+    new = answering(0, losses, processor="Slide rule")
+    assert verdict(answering(moved), new, list(map(answering, seeds))) == expected
+    assert verdict(answering(moved), replace(new, details={})) == "differs"
 
 
 def test_no_committed_record_contradicts_itself():
