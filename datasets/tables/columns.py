@@ -5,13 +5,18 @@ from functools import cached_property
 
 from wordweft.datasets.tables import names
 from wordweft.datasets.tables.labels import label_key, split_labels
-from wordweft.datasets.tables.options import Expected, ReadOptions, each_column
+from wordweft.datasets.tables.options import Expected, ReadOptions, TextColumn, each_column
 from wordweft.datasets.tables.profiles import Profile, profile, profiles
 from wordweft.datasets.tables.table import SAMPLE_ROWS, InputTable, listed, shown
 from wordweft.errors import UserError, warn
 
 _TEXT_SHARE = 1 / 3
 """A column with less than this share of the longest one's words is not mistaken for the text."""
+
+
+def has_columns(wanted: TextColumn, table: InputTable) -> bool:
+    folded = set(map(names.fold, table.columns))
+    return all(names.fold(name) in folded or name.isdecimal() for name in each_column(wanted))
 
 
 class Columns:

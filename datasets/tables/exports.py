@@ -73,8 +73,16 @@ _TOOLS: list[tuple[str, tuple[str, ...], Callable[[Cells], Cells | None]]] = [
 ]
 
 
+def is_suggestions(table: InputTable) -> bool:
+    """`wordweft suggest` puts these after the pool's own columns, whichever tool those came from."""
+    ours = ["prediction", "confidence", "label"]
+    return [name for name in table.columns if name in ours] == ours
+
+
 def offer_labels(table: InputTable) -> set[str]:
     """The columns that may hold the labels. Those that had to be worked out are put into the table."""
+    if is_suggestions(table):
+        return {"label"}
     columns: Cells = dict(zip(table.columns, zip(*table.sample, strict=True), strict=True))
     offered = None
     for tool, keys, read in _TOOLS:

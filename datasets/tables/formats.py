@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def open_table(path: Location, options: ReadOptions, expected: Expected) -> Iter
     """A file, a folder or `-` for stdin. Rows are read as they are asked for, unless all are expected."""
     path = Path(path)
     if path != STDIN and path.is_dir():
-        _check_options(printable(str(path)), "a folder", options, "encoding")
+        _check_options(printable(str(path)), options, expected, "a folder", "encoding")
         yield read_folder(path, options)
         return
     with ExitStack() as stack:
@@ -41,16 +42,17 @@ def open_table(path: Location, options: ReadOptions, expected: Expected) -> Iter
                 widths = Counter(map(len, _read(source, options, expected).rest))
             check_padding(source.name, widths, options)
             table.widen(max(len(table.columns), *widths))
+        table.rest = chain(table.rest, iter(source.check_unchanged, None))  # Called once, after the last.
         yield table.read_as(source.packing)
 
 
 def _read(source: Source, options: ReadOptions, expected: Expected) -> InputTable:
-    name, form = source.name, options.format
+    name, form, check = source.name, options.format, partial(_check_options, source.name, options, expected)
     if form == "excel" or (form is None and source.head.startswith((ZIP, _OLD_OFFICE))):
-        _check_options(name, "a workbook", options, "format", "header_row", "skip_row", "sheet")
+        check("a workbook", "format", "header_row", "skip_row", "sheet")
         return read_excel(source, options, expected)
     if form == "parquet" or (form is None and source.head.startswith(b"PAR1\x15")):
-        _check_options(name, "Parquet", options, "format")
+        check("Parquet", "format")
         return read_parquet(name, source.seekable(), options, expected.whole)
     decoder = Decoder(name, source.blocks(), options)
     pieces = iter(decoder)
@@ -61,15 +63,15 @@ def _read(source: Source, options: ReadOptions, expected: Expected) -> InputTabl
         raise not_text(name, "a web page or an XML document")
     named_json = source.suffix in (".json", ".jsonl", ".ndjson") and start.lstrip()[:1] in ("{", "[", '"')
     if form in ("json", "jsonl") or (form is None and (named_json or LOOKS_LIKE_JSON.match(start))):
-        _check_options(name, "JSON", options, "format", "encoding", "header_row", "skip_row", "sheet")
+        check("JSON", "format", "encoding", "header_row", "skip_row", "sheet")
         table = read_json(source, pieces, options, expected)
     else:
-        _check_options(name, "a text file", options, *(set(FORMAT_OPTIONS) - {"sheet"}))
+        check("a text file", *(set(FORMAT_OPTIONS) - {"sheet"}))
         table = read_lines(name, source.suffix, split_lines(name, pieces, options), options, expected)
     return table.read_as(decoder.title)
 
 
-def _check_options(name: str, kind: str, options: ReadOptions, *applicable: str) -> None:
-    for option in FORMAT_OPTIONS:
+def _check_options(name: str, options: ReadOptions, expected: Expected, kind: str, *applicable: str) -> None:
+    for option in () if expected.several else FORMAT_OPTIONS:
         if option not in applicable and getattr(options, option) is not None:
             raise UserError(f"{name} is {kind}, so --{option.replace('_', '-')} does not apply. Omit it.")

@@ -139,8 +139,8 @@ def label_key(label: str) -> str:
     return re.sub(r"(?<=[^\W\d]{2})\.$|^(-?\d+)\.0$", r"\1", key)
 
 
-def merge_spellings(labels: Sequence[str], classes: Iterable[str] = ()) -> list[str]:
-    """Each label in the spelling of `classes` where it is one of them, and else in its commonest."""
+def merge_spellings(labels: Sequence[str], classes: Iterable[str] = ()) -> dict[str, str]:
+    """For each label, the spelling of `classes` where it is one of them, and else its commonest."""
     counts, known = Counter(labels), set(classes)
     by_key = defaultdict(list)
     for label in [*sorted(known), *(label for label, _ in counts.most_common())]:
@@ -150,7 +150,7 @@ def merge_spellings(labels: Sequence[str], classes: Iterable[str] = ()) -> list[
         examples = ", ".join(f"{shown(label)} as {shown(merged[label])}" for label in changed[:5])
         rows = f"{counted(sum(counts[label] for label in changed), 'row')}, such as {examples}"
         warn(f"Spellings of one label were merged, in {rows}. Pass --exact-labels to keep them apart.")
-    return [merged[label] for label in labels]
+    return merged
 
 
 def check_classes(place: str, labels: Sequence[str], options: ReadOptions) -> None:

@@ -32,7 +32,8 @@ LABEL = PLAIN_LABEL | _names(
 )
 ID = _names("id no nr num number index idx key uuid guid")
 SPLITS = _names("train training test testing val valid validation dev")
-OUR_OUTPUT = _names("prediction confidence known_words explanation")
+_RANKED = " ".join(f"prediction_{rank} confidence_{rank}" for rank in range(2, 100))
+OUR_OUTPUT = _names(f"prediction confidence known_words explanation input_prediction {_RANKED}")
 _OTHER = _names("title subject headline question answer query date name")
 
 

@@ -1,7 +1,8 @@
 """What a user can say about a file, and the limits on what is read."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from wordweft.errors import UserError, unknown_name
@@ -72,6 +73,18 @@ class Expected:
     classes: tuple[str, ...] = ()
     whole: bool = False
     """Whether every row will be held in memory. The readers set it."""
+    several: bool = False
+    """Whether other files are read with this one, so that an option may be meant for them."""
+
+
+def each_file(files: Location | Sequence[Location]) -> list[Location]:
+    if not (paths := [files] if isinstance(files, str | os.PathLike) else list(files)):
+        raise UserError("The list of files is empty. Name at least one.")
+    return paths
+
+
+def without_format(options: ReadOptions) -> ReadOptions:
+    return replace(options, **dict.fromkeys(FORMAT_OPTIONS))  # type: ignore[arg-type]
 
 
 def each_column(columns: TextColumn) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ Record = dict[Key, str]
 
 
 def read_json(source: Source, pieces: Iterator[str], options: ReadOptions, expected: Expected) -> InputTable:
-    name, items = source.name, _items(source.name, pieces, options)
+    name, items = source.name, _items(source.name, pieces, options, expected)
     values = chain(first := list(islice(items, 1)), items)
     if first and isinstance(first[0], list):
         rows = (list(map(_cell, row if isinstance(row, list) else [row])) for row in values)
@@ -41,7 +41,7 @@ def read_json(source: Source, pieces: Iterator[str], options: ReadOptions, expec
     sample = list(records) if expected.whole else take(records, lambda record: row_length(record.values()))
     seen: Iterable[Record] = sample
     if (later := list(islice(records, 1))) and source.repeatable:  # Late records may have keys of their own.
-        seen = map(_flat, _items(name, iter(Decoder(name, source.blocks(), options)), options))
+        seen = map(_flat, _items(name, iter(Decoder(name, source.blocks(), options)), options, expected))
     counts, total = Counter[Key](), 0
     for record in seen:
         counts.update(record.keys())
@@ -100,13 +100,13 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _items(name: str, pieces: Iterator[str], options: ReadOptions) -> Iterator[Any]:
+def _items(name: str, pieces: Iterator[str], options: ReadOptions, expected: Expected) -> Iterator[Any]:
     """The records, whether they follow one another, fill an array or sit inside one object."""
     values = _values(name, pieces, options)
     start = list(islice(values, 2))
     if len(start) == 1 and isinstance(start[0][0], dict) and not start[0][1]:
         return iter(_unwrapped(name, start[0][0], options))
-    if start and options.sheet:
+    if start and options.sheet and not expected.several:
         raise UserError(f"{name} holds one table, so --sheet has nothing to choose. Leave it out.")
     return (value for value, _ in chain(start, values))
 

@@ -7,9 +7,10 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
+from stat import S_ISREG
 from typing import IO
 
 from xopen import xopen
@@ -127,6 +128,7 @@ class Source:
         self.suffix = (Path(path.stem) if path.suffix.lower() in _PACKED_SUFFIXES else path).suffix.lower()
         self.packing: str | None = None
         self.repeatable = path != STDIN and path.is_file()
+        self._first_state = self._state()
         self._unread = stack.enter_context(closing(self._read()))
         self.head = next(self._unread, b"")
         if self.packing and self.repeatable:
@@ -147,6 +149,16 @@ class Source:
         copy.seek(0)
         return copy
 
+    def check_unchanged(self) -> None:
+        if self._state() != self._first_state:
+            raise UserError(f"{self.name} changed while it was read. Run again when it is complete.")
+
+    def _state(self) -> tuple[int, int, int] | None:
+        with suppress(OSError, ValueError, AttributeError):  # There is no such file, or stdin is none.
+            status = os.fstat(sys.stdin.fileno()) if self.path == STDIN else self.path.stat()
+            return (status.st_ino, status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
+        return None
+
     def _read(self) -> Generator[bytes, None, None]:
         with ExitStack() as opened, told_as_damage(self.name):
             content, size = self._unpacked(self._open(opened), opened), 0
@@ -154,7 +166,9 @@ class Source:
                 if self.packing:
                     size += len(block) + (ROW_BYTES * block.count(b"\n") if self._whole else 0)
                     check_unpacked_size(self.name, size, self.options)
+                self.check_unchanged()
                 yield block
+            self.check_unchanged()
 
     def _open(self, opened: ExitStack) -> IO[bytes]:
         if self.path == STDIN:

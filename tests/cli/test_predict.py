@@ -15,6 +15,7 @@ from tickets import INPUTS, LABELS, TEXTS, as_csv, saved
 from wordweft import LinearClassifier, load
 from wordweft.datasets.tables import ReadOptions, read_labelled, read_texts
 from wordweft.datasets.tables.writing import defused
+from wordweft.workflows import prediction
 
 NEW = INPUTS / "to_predict.csv"
 ADDED = ["prediction", "confidence", "known_words"]
@@ -223,3 +224,15 @@ def test_an_endless_pipe_that_is_closed_early_ends_quietly_without_tensorflow():
             "Reading standard input (UTF-8, a text a line): texts in 'text'."
         ]
     assert predict.returncode == 0
+
+
+def test_a_file_that_is_cut_while_it_is_read_leaves_no_output(refused, ticket_model, tmp_path, monkeypatch):
+    file, predict = saved(tmp_path, as_csv([["text"], *[[TEXTS[0]]] * 5_000])), prediction.decide
+
+    def cutting(*arguments):
+        os.truncate(file, 1_000)
+        return predict(*arguments)
+
+    monkeypatch.setattr(prediction, "decide", cutting)
+    assert "changed while it was read" in refused("predict", ticket_model, file, "--out", tmp_path / "o.csv")
+    assert list(tmp_path.iterdir()) == [file]

@@ -162,3 +162,14 @@ def test_ctrl_c_while_a_library_loads(tmp_path, library):
     command = [sys.executable, "-c", INTERRUPTED_WHILE_LOADING, "train", "--out", "model", library]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (130, "Interrupted.\n")
+
+
+def test_several_files_train_one_model(wordweft, refused, tmp_path):
+    rows = [("text", "prediction", "confidence", "label"), ("The app crashes", "billing", 0.4, "technical")]
+    more = saved(tmp_path, as_csv([*rows, ("Not done yet", "spam", 0.4, "")]))
+    result = wordweft("train", INPUTS / "windows_semicolons.csv", more, "--out", tmp_path / "m", *LINEAR)
+    assert (result.code, result.err.count("Read ")) == (0, 2)
+    assert set(load(tmp_path / "m").classes_) == {*LABELS, "technical"}
+    assert expected_by(tmp_path / "m").label_column == "Category"
+    assert "is an input" in refused("train", CLEAN, more, "--out", more)
+    assert "only once" in refused("train", "-", "-", "--out", tmp_path / "m", *LINEAR)

@@ -13,7 +13,13 @@ from wordweft.workflows.choices import TRAINABLE
 
 @options.with_groups(training=options.training)
 def train(
-    file: options.File,
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="CSV, Excel, JSON, Parquet, lines of text, a folder for each class, or - for stdin.",
+        ),
+    ],
     *,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. Replaces only a model.")],
     model: Annotated[str, typer.Option(metavar="NAME", help=", ".join(TRAINABLE) + ".")] = DEFAULT_MODEL,
@@ -22,5 +28,5 @@ def train(
     """Train a classifier on labelled texts, or an embedder on sentences, and save it."""
     from wordweft.workflows.training import train as run
 
-    run(file, out, model, **training)
+    run(files, out, model, **training)
     print(printable(f"Saved the {model} model in {out}."))

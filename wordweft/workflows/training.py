@@ -1,4 +1,4 @@
-"""Training a model on a user's file."""
+"""Training a model on a user's files."""
 
 import logging
 import os
@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wordweft.datasets.tables import ReadOptions, read_texts
-from wordweft.datasets.tables.options import Location, TextColumn
+from wordweft.datasets.tables import Expected, ReadOptions, read_texts
+from wordweft.datasets.tables.options import Location, TextColumn, each_file
 from wordweft.datasets.tables.source import STDIN
 from wordweft.datasets.tables.table import counted
 from wordweft.errors import UserError, warn
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    file: Location,
+    file: Location | Sequence[Location],
     out: Location,
     model: str = DEFAULT_MODEL,
     *,
@@ -34,12 +34,12 @@ def train(
     reading: ReadOptions | None = None,
     device: Device | None = None,
 ) -> Any:
-    """Fit `model` on `file`, save it in the folder `out` and return it. `settings` are its parameters."""
-    out, settings, reading = Path(out), settings or {}, reading or ReadOptions()
+    """Fit `model`, with the parameters `settings`, on a file or several. Save it in `out` and return it."""
+    files, out, settings, reading = each_file(file), Path(out), settings or {}, reading or ReadOptions()
     if out == STDIN:
         raise UserError("A model is a folder, and cannot go to standard output. Give --out a folder's name.")
     borrowed = filter(None, map(settings.get, ("embedder", "encoder", "parser", "vectors")))
-    check_apart(out, file, *unlabeled, *(path for path in borrowed if isinstance(path, str | os.PathLike)))
+    check_apart(out, *files, *unlabeled, *(path for path in borrowed if isinstance(path, str | os.PathLike)))
     check_destination(out)
     estimator = chosen_estimators([model], seed, settings, reading, bool(unlabeled), TRAINABLE)[model]
     needs_keras = TRAINABLE[model].needs_keras
@@ -47,12 +47,14 @@ def train(
     if model in EMBEDDERS:
         if reading.label_column or reading.exact_labels or reading.max_classes or unlabeled_column:
             raise UserError("An embedder learns from texts alone. Leave out the options about labels.")
-        texts = read_texts(file, reading)
+        texts = [
+            text for path in files for text in read_texts(path, reading, Expected(several=len(files) > 1))
+        ]
         start_device(device, needs_keras)
         estimator.fit(texts)
         save_with(estimator, out, reading.text_column, None, texts=[])  # It is never evaluated.
     else:
-        data = read_training_data(file, unlabeled, unlabeled_column, reading)
+        data = read_training_data(files, unlabeled, unlabeled_column, reading)
         if data.unlabeled and not takes_unlabeled(estimator):
             warn(f"{model} leaves {counted(len(data.unlabeled), 'unlabelled row')} unused. weft uses them.")
         start_device(device, needs_keras)

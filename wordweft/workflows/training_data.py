@@ -1,4 +1,4 @@
-"""A user's labelled file and unlabelled ones, read together and handed to an estimator."""
+"""A user's labelled files and unlabelled ones, read together and handed to an estimator."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wordweft.datasets.tables import Expected, Labelled, ReadOptions, read_labelled, read_texts
-from wordweft.datasets.tables.options import FORMAT_OPTIONS, Location, TextColumn
+from wordweft.datasets.tables.options import Location, TextColumn, each_file, without_format
 from wordweft.datasets.tables.source import STDIN
 from wordweft.datasets.tables.table import counted
 from wordweft.errors import UserError, warn
@@ -22,14 +22,14 @@ def fit(estimator: Any, texts: list[str], labels: list[Any], unlabeled: list[str
 
 
 def read_training_data(
-    file: Location,
+    file: Location | Sequence[Location],
     unlabeled: Sequence[Location],
     unlabeled_column: TextColumn,
     reading: ReadOptions,
     keep_rows: bool = False,
 ) -> Labelled:
-    if [Path(path) for path in (file, *unlabeled)].count(STDIN) > 1:
-        raise UserError("Standard input can be read only once. Name a file for --unlabeled.")
+    if [Path(path) for path in (*each_file(file), *unlabeled)].count(STDIN) > 1:
+        raise UserError("Standard input can be read only once. Give - once, and name the other files.")
     if unlabeled_column and not unlabeled:
         raise UserError("--unlabeled-column names a column of the --unlabeled file. Give that too.")
     data = read_labelled(file, reading, keep_rows=keep_rows)
@@ -47,8 +47,7 @@ def read_training_data(
 def _read_unlabeled(path: Location, column: TextColumn, data: Labelled, reading: ReadOptions) -> list[str]:
     """It may come from another program than the labelled file, whose options apply only if it needs them."""
     told = replace(reading, text_column=column, label_column=None, multi_label=False)
-    unset: dict[str, Any] = dict.fromkeys(FORMAT_OPTIONS)
-    untold = replace(told, **unset)
+    untold = without_format(told)
     expected = Expected(text_column=data.text_column)
     if told != untold and Path(path).is_file():
         with suppress(UserError):
