@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,8 @@ from wordweft.models.training.split import hold_out
 from wordweft.models.training.stopping import History, should_stop
 
 if TYPE_CHECKING:
+    import keras
+
     from wordweft.models.induct.whole_graph import GraphTrainer
     from wordweft.models.training.callbacks import Callbacks
 
@@ -66,15 +68,17 @@ class TextGCN(Settings):
     hidden_units: int = 200
 
     def prepare(self, graph: JointGraph) -> "GraphTrainer":
-        from wordweft.models.induct.model import graph_model
         from wordweft.models.induct.whole_graph import GraphTrainer
 
         self._check_can_train()
         nodes = graph.adjacency.shape[0]
-        build = partial(
-            graph_model, nodes, self.hidden_units, len(graph.classes), self.dropout, self._activation
-        )
+        build = partial(self._network, nodes, len(graph.classes))
         return GraphTrainer(build, identity(nodes), graph.adjacency, len(graph.targets))
+
+    def _network(self, nodes: int, classes: int) -> "keras.Model":
+        from wordweft.models.induct.model import graph_model
+
+        return graph_model(nodes, self.hidden_units, classes, self.dropout, self._activation)
 
     def fit_prepared(
         self,
@@ -164,18 +168,18 @@ class OneLayerSGC(SGC):
         mean, square = np.zeros(shape), np.zeros(shape)
         self.history_: History = {"loss": [], "validation_loss": []}
         for step in range(1, 201):
-            loss, gradient = _cross_entropy(*train, weights)
+            loss, gradient = cross_entropy(*train, weights)
             mean += 0.1 * (gradient - mean)
             square += 0.001 * (gradient**2 - square)
             weights -= 0.02 * np.sqrt(1 - 0.999**step) / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-7)
             self.history_["loss"].append(loss)
-            self.history_["validation_loss"].append(_cross_entropy(*validation, weights)[0])
+            self.history_["validation_loss"].append(cross_entropy(*validation, weights)[0])
             if should_stop(self.history_["validation_loss"], patience=10):
                 break
         return weights
 
 
-def _cross_entropy(features: Matrix, targets: NDArray[np.intp], weights: Matrix) -> tuple[float, Matrix]:
+def cross_entropy(features: Any, targets: NDArray[np.intp], weights: Matrix) -> tuple[float, Matrix]:
     """The mean loss of a softmax layer, and its gradient."""
     one_hot = np.eye(weights.shape[1])[targets] / len(targets)
     scores = special.log_softmax(features @ weights, axis=1)
@@ -184,7 +188,7 @@ def _cross_entropy(features: Matrix, targets: NDArray[np.intp], weights: Matrix)
 
 def _softmax_regression(features: Matrix, targets: NDArray[np.intp], l2: float, start: Matrix) -> Matrix:
     def objective(flat: Matrix) -> tuple[float, Matrix]:
-        loss, gradient = _cross_entropy(features, targets, flat.reshape(start.shape))
+        loss, gradient = cross_entropy(features, targets, flat.reshape(start.shape))
         return loss + float(l2 / 2 * flat @ flat), gradient.ravel() + l2 * flat
 
     found = optimize.minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 100})

@@ -1,0 +1,69 @@
+"""What a worker does for each cell of the field's table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+from time import process_time
+from typing import Any
+
+import numpy as np
+
+from wordweft.datasets.corpora import Split, load_corpus
+from wordweft.models.induct.baselines.field_graph import ReleasedSGC, ReleasedTextGCN
+from wordweft.models.induct.baselines.field_mlp import WideMLP
+from wordweft.models.registry import create
+from wordweft.replication.engine.cells import Cell, Outcome
+from wordweft.replication.induct.weft_vectors import CachedEncoder
+from wordweft.replication.papers_rules import as_published
+
+_BASELINES = {"released-textgcn": ReleasedTextGCN, "released-sgc": ReleasedSGC, "wide-mlp": WideMLP}
+_SMOKE_EPOCHS = 3
+
+
+def classify(cell: Cell) -> Outcome:
+    """Fit one model with one seed on all the training rows, and score it on the test set."""
+    model, train, test, run, preparing = _prepared(replace(cell, seed=0))
+    model.set_params(random_state=cell.seed)
+    started = process_time()
+    right = run() == np.asarray(test.labels)
+    timings = {"processor": preparing + process_time() - started}
+    held_out = len(getattr(model, "validation_rows_", ()))
+    sizes = {"train": len(train) - held_out, "validation": held_out, "test": len(test)}
+    history = {
+        name: [float(f"{value:.4g}") for value in values]
+        for name, values in getattr(model, "history_", {}).items()
+    }
+    details = {"test_right": np.packbits(right).tobytes().hex()}
+    return Outcome({"accuracy": float(right.mean())}, sizes, history, timings, details)
+
+
+@lru_cache(maxsize=1)  # A graph and a traced step serve all the seeds.
+def _prepared(cell: Cell) -> tuple[Any, Split, Split, Callable[[], Any], float]:
+    """The model, its data, a function that fits it and labels the test set, and the seconds so far."""
+    corpus, model = load_corpus(cell.corpus), _model(cell)
+    train, test = corpus.train, corpus.test
+    assert test is not None
+    if "encoder" in cell.params and not isinstance(model, WideMLP):
+        model.encoder.embed(train.texts + test.texts)  # Into the cache, so that no run's time includes it.
+    started = process_time()
+    if hasattr(model, "joint_graph"):
+        graph = model.joint_graph(train.texts, train.labels, test.texts)
+        fit = partial(model.fit_prepared, graph, model.prepare(graph))
+        return model, train, test, lambda: fit().transduction_, process_time() - started
+    fit = partial(model.fit, train.texts, train.labels)
+    if hasattr(model, "prepare"):
+        fit = partial(model.fit_prepared, model.prepare(train.texts, train.labels))
+    return model, train, test, lambda: fit().predict(test.texts), process_time() - started
+
+
+def _model(cell: Cell) -> Any:
+    alone = cell.model == "encoder-alone"
+    model = _BASELINES.get(cell.model, partial(create, "weft" if alone else cell.model))()
+    params = dict(cell.params)
+    if "encoder" in params:
+        params["encoder"] = CachedEncoder.find(params["encoder"])
+    if cell.scale == "smoke" and hasattr(model, "epochs"):
+        params["epochs"] = _SMOKE_EPOCHS
+    if alone:
+        model._recipe = replace(model._recipe, encoder=1.0)
+    return as_published(model).set_params(**params)
