@@ -1,6 +1,7 @@
-"""Starting a back end in a process that wordweft owns: the command line or a replication worker.
+"""What a back end needs of its process, in functions that can be imported without Keras.
 
-The library never starts one this way, so a host program keeps its own logging, threads and devices.
+`start_backend` is for a process that wordweft owns: the command line or a replication worker. An estimator
+never calls it, so a host program keeps its logging and devices and, unless it has forked, its threads.
 """
 
 import os
@@ -19,11 +20,12 @@ Device = Literal["auto", "cpu", "gpu"]
 Backend = Literal["tensorflow", "torch"]
 
 
-_inherited_tensorflow = False
+_inherited_tensorflow = _inherited_torch = False
 
 
 def _note_fork() -> None:
-    global _inherited_tensorflow
+    global _inherited_tensorflow, _inherited_torch
+    _inherited_torch = "torch" in sys.modules
     threading = getattr(getattr(sys.modules.get("tensorflow"), "config", None), "threading", None)
     if threading is None:
         return
@@ -41,12 +43,33 @@ if hasattr(os, "register_at_fork"):
 
 
 def check_not_forked() -> None:
-    """A fork copies TensorFlow's state without its threads, so the next operation would wait for ever."""
-    if _inherited_tensorflow:
+    """A fork copies a back end's state without its threads, so the next operation would wait for ever.
+
+    PyTorch can go on with one thread, as its own `DataLoader`'s workers do. TensorFlow cannot go on.
+    """
+    if _inherited_torch and backend_name() == "torch":
+        sys.modules["torch"].set_num_threads(1)
+    elif _inherited_tensorflow:
         raise UserError(
             "This process was forked after TensorFlow had started, and TensorFlow would hang in it. Load the "
             "model in each worker (in gunicorn, leave out --preload), or start workers with 'spawn'."
         )
+
+
+@contextmanager
+def float32_layers() -> Iterator[None]:
+    """Layers that are made in this block ignore the program's dtype policy, which is each thread's own."""
+    if "keras" not in sys.modules:  # Then nobody has set one.
+        yield
+        return
+    import keras
+
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("float32")
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(policy)
 
 
 @contextmanager

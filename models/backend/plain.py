@@ -1,4 +1,4 @@
-"""The functions of the seam. Each is written in `keras.ops`, or refuses, for a back end without its own."""
+"""The seam's functions, for a back end without its own: each uses `keras.ops`, does nothing or refuses."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -24,12 +24,12 @@ def configure(device: str, threads: int | None) -> None:
 
 
 def gpus() -> list[str]:
-    """The names of the GPUs that this process may use."""
+    """The names of the GPUs that TensorFlow or PyTorch may use. Another back end reports none."""
     return []
 
 
 def use_full_precision() -> None:
-    """Turn off TF32, in which a recent GPU keeps ten bits of each factor of a product."""
+    """Turn off TF32 for the whole process. With it, a recent GPU keeps ten bits of each factor."""
 
 
 @contextmanager
@@ -47,9 +47,10 @@ def constant(array: Any) -> Any:
 
 
 def compile(step: Callable[..., Any], calls: float = float("inf")) -> Callable[..., Any]:
-    """`step`, made fast for about that many calls. It then takes nests of arrays and SciPy matrices.
+    """`step`, taking nests of arrays and SciPy matrices. TensorFlow traces it if so many calls repay that.
 
-    Their sizes may change from call to call. A `constant` among them keeps the size of its last axis.
+    Their sizes may change from call to call, but not their ranks or dtypes. A `constant` among them keeps
+    the size of its last axis.
     """
     _refuse("A wordweft model")
 
@@ -72,6 +73,15 @@ def adam_update(adam: Any, gradient: Any, variable: Any, mean: Any, square: Any,
 def reseed(stream: keras.random.SeedGenerator, seed: int) -> None:
     """Start a layer's random numbers again."""
     stream.state.assign([seed, 0])
+
+
+def random_state(stream: keras.random.SeedGenerator) -> list[Any]:
+    """The arrays from which `set_random_state` makes a reseeded stream go on."""
+    return [stream.state.numpy()]
+
+
+def set_random_state(stream: keras.random.SeedGenerator, state: Sequence[Any]) -> None:
+    stream.state.assign(state[0])
 
 
 # Sparse matrices
@@ -119,7 +129,7 @@ def dropout(x: Any, rate: float, stream: keras.random.SeedGenerator) -> Any:
 
 
 def has_lstm() -> bool:
-    """Whether `lstm` is faster here than what Keras would run."""
+    """Whether to run `lstm` here in place of Keras's own code."""
     return False
 
 

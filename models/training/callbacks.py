@@ -10,6 +10,8 @@ from wordweft.errors import UserError
 
 Callbacks = Iterable[keras.callbacks.Callback]
 
+MONITORS = keras.callbacks.EarlyStopping, keras.callbacks.ModelCheckpoint, keras.callbacks.ReduceLROnPlateau
+
 
 def callback_list(
     callbacks: Callbacks | None, network: keras.Model, optimizer: Any, **params: int
@@ -21,7 +23,10 @@ def callback_list(
                 f"callbacks holds {callback!r}. Pass a list of Keras callbacks, such as "
                 "[keras.callbacks.EarlyStopping()]."
             )
-    model = _compiled_twin(network, optimizer) if given else network
+    # A backup holds what the monitors have seen, so it has to come after them.
+    last = max((place for place, each in enumerate(given) if isinstance(each, MONITORS)), default=0) + 1
+    given[:last] = sorted(given[:last], key=lambda each: isinstance(each, keras.callbacks.BackupAndRestore))
+    model = compiled_twin(network, optimizer) if given else network
     model.stop_training = False
     return keras.callbacks.CallbackList(given, model=model, verbose=0, **params)
 
@@ -34,7 +39,7 @@ def reads_every_step(callback: keras.callbacks.Callback) -> bool:
     )
 
 
-def _compiled_twin(network: keras.Model, optimizer: Any) -> keras.Model:
+def compiled_twin(network: keras.Model, optimizer: Any) -> keras.Model:
     """Callbacks look in their model for the optimiser, and for which way a metric improves.
 
     The network itself stays uncompiled, so that it is saved without Adam, by `ModelCheckpoint` too.

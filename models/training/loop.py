@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import groupby, islice
+from itertools import islice
+from operator import add
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 from keras import ops
 
 from wordweft.models import backend
-from wordweft.models.backend.private_api import restored_epochs
+from wordweft.models.training.backup import Position, begin_training
 from wordweft.models.training.callbacks import Callbacks, callback_list, reads_every_step
 from wordweft.models.training.stopping import History, check_not_diverged, should_stop
 from wordweft.progress import progress
@@ -96,25 +96,29 @@ class Trainer:
         epochs = math.ceil(steps.stop / steps_an_epoch)
         calls = callback_list(callbacks, self.network, self.optimizer, epochs=epochs, steps=steps_an_epoch)
         logs_each_step = any(map(reads_every_step, calls.callbacks))
-        history: History = {}
-        logs: Logs = {}
-        best_accuracy, best_weights, self.step_losses = -math.inf, None, []
-
-        calls.on_train_begin()
-        done = max(0, min(restored_epochs(calls.model), epochs - 1) * steps_an_epoch - steps.start)
-        steps, batches = steps[done:], islice(batches, done, None)
+        at = Position(steps.start, steps.start // steps_an_epoch)
+        begin_training(calls, self.network, at)
+        history, self.step_losses = at.history, at.step_losses
+        at.step = max(
+            at.step, min(at.epoch * steps_an_epoch, steps.stop)
+        )  # A callback may cut an epoch short.
+        batches = iter(batches)
+        deque(islice(batches, at.step - steps.start), 0)  # Later random draws depend on these batches'.
         # A whole graph is ready as it is, and waking a thread for it would slow a short epoch.
         ready = prefetched(batches) if steps_an_epoch > 1 else (batch for batch in batches)
-        with progress("Training", len(steps)) as advance, closing(ready):
-            for epoch, its_steps in groupby(steps, lambda step: step // steps_an_epoch):
+        with progress("Training", max(0, steps.stop - at.step)) as advance, closing(ready):
+            for epoch in range(at.epoch, epochs):
+                if patience and should_stop(history.get("val_loss", []), patience):
+                    break
                 calls.on_epoch_begin(epoch)
-                totals = _Totals(self.step_losses)
-                for step in its_steps:
+                totals = _Totals(at.step_losses, at.sums)
+                for step in range(at.step, min((epoch + 1) * steps_an_epoch, steps.stop)):
                     calls.on_train_batch_begin(step % steps_an_epoch)
                     totals.add(self.step(*next(ready)))
+                    at.step += 1
                     if logs_each_step:
                         calls.on_train_batch_end(step % steps_an_epoch, totals.logs())
-                    if save and (step + 1) % save_every == 0:
+                    if save and at.step % save_every == 0:
                         self._check(totals.logs())
                         save()
                     advance(1)
@@ -129,23 +133,25 @@ class Trainer:
                     logs |= {f"val_{name}": value for name, value in found.items()}
                 # Reading every weight is worth its time only where a callback might save them.
                 self._check(logs, weights=bool(calls.callbacks))
+                at.epoch, at.sums = epoch + 1, [0.0] * 3
+                if not keep_best:
+                    at.kept_epoch = at.epoch
+                elif logs["val_accuracy"] > max(history.get("val_accuracy", [-math.inf])):
+                    at.kept_epoch, at.best_weights = at.epoch, self.network.get_weights()
                 for name, value in logs.items():
                     history.setdefault(name, []).append(value)
-                if not keep_best:
-                    self.kept_epoch = epoch + 1
-                elif logs["val_accuracy"] > best_accuracy:
-                    best_accuracy, best_weights = logs["val_accuracy"], self.network.get_weights()
-                    self.kept_epoch = epoch + 1
                 calls.on_epoch_end(epoch, logs)
-                if calls.model.stop_training or (patience and should_stop(history["val_loss"], patience)):
+                if calls.model.stop_training:
                     break
 
         self._check({})
         if save:
             save()
-        if best_weights:
-            self.network.set_weights(best_weights)
-        calls.on_train_end(logs)  # The user's callbacks have the last word on the weights.
+        if at.best_weights:
+            self.network.set_weights(at.best_weights)
+        # The user's callbacks have the last word on the weights.
+        calls.on_train_end({name: values[-1] for name, values in history.items()})
+        self.kept_epoch = at.kept_epoch
         for callback in calls.callbacks:
             if isinstance(callback, keras.callbacks.EarlyStopping) and callback.best_weights is not None:
                 self.kept_epoch = int(callback.best_epoch) + 1
@@ -161,7 +167,7 @@ def evaluator(loss: Callable[..., Loss], calls: float = math.inf) -> Callable[[I
     step = backend.compile(lambda *batch: as_vector(loss(*batch, training=False)), calls)
 
     def evaluate(batches: Iterable[Batch]) -> Logs:
-        totals = _Totals([])
+        totals = _Totals([], [0.0] * 3)
         for batch in batches:
             totals.add(step(*batch))
         return totals.logs()
@@ -189,16 +195,16 @@ def as_vector(loss: Loss) -> Any:
 class _Totals:
     """The steps' results stay on the device until someone asks, so that the host never waits for a step."""
 
-    def __init__(self, step_losses: list[float]) -> None:
+    def __init__(self, step_losses: list[float], sums: list[float]) -> None:
         self._unread: list[Any] = []
-        self._sums, self._step_losses = np.zeros(3), step_losses
+        self._sums, self._step_losses = sums, step_losses
         self.add = self._unread.append
 
     def logs(self) -> Logs:
-        for result in self._unread:
-            value, scale, weight, right = ops.convert_to_numpy(result).tolist()
-            self._sums += value * scale, weight, right
-            self._step_losses.append(value * scale / weight if weight else 0.0)
+        read = ops.convert_to_numpy(ops.stack(self._unread)).tolist() if self._unread else []
         self._unread.clear()
-        loss, weight, right = self._sums.tolist()
+        for value, scale, weight, right in read:
+            self._sums[:] = map(add, self._sums, (value * scale, weight, right))
+            self._step_losses.append(value * scale / weight if weight else 0.0)
+        loss, weight, right = self._sums
         return {"loss": loss / weight} | ({} if math.isnan(right) else {"accuracy": right / weight})

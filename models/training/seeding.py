@@ -1,6 +1,8 @@
-"""A network's first weights and its dropout, from one NumPy generator, so that no global seed is set.
+"""A network's first weights and its dropout, from one NumPy generator.
 
-The two papers' records rest on two ways of drawing the weights, so both stay.
+The two papers' records rest on two ways of drawing the weights, so both stay. Only `draw_weights` gives the
+same weights on both back ends, and dropout's masks differ by back end and by device. Nothing here sets a
+global seed, but Keras draws from Python's `random` as it builds a layer.
 """
 
 from typing import Any
@@ -13,7 +15,10 @@ from wordweft.models.backend.private_api import all_layers, own_trainable_variab
 
 
 class Reseeder:
-    """Takes a newly built network back to its start under any seed, by its layers' own initialisers."""
+    """Draws a new network's trainable weights again, by its layers' own initialisers, and reseeds dropout.
+
+    A weight called `x` or `x_kernel` needs the attribute `x_initializer` on its layer.
+    """
 
     def __init__(self, network: keras.Model) -> None:
         self._network = network
@@ -39,7 +44,7 @@ class Reseeder:
 
 
 def draw_weights(network: keras.Model, rng: np.random.Generator) -> None:
-    """Keras's default initial weights, drawn by NumPy, and so the same on every back end."""
+    """Glorot's weights, or orthogonal ones if recurrent, whatever a layer's initialiser. Biases stay."""
     for weight in network.trainable_weights:
         if weight.name == "recurrent_kernel":
             basis, triangle = np.linalg.qr(rng.normal(size=weight.shape[::-1]))
@@ -50,7 +55,10 @@ def draw_weights(network: keras.Model, rng: np.random.Generator) -> None:
     _reseed_dropout(network, rng.spawn(1)[0])
 
 
+def dropout_streams(network: keras.Model) -> list[keras.random.SeedGenerator]:
+    return [stream for layer in all_layers(network) if (stream := getattr(layer, "seed_generator", None))]
+
+
 def _reseed_dropout(network: keras.Model, rng: np.random.Generator) -> None:
-    for layer in all_layers(network):
-        if stream := getattr(layer, "seed_generator", None):
-            backend.reseed(stream, int(rng.integers(2**31)))
+    for stream in dropout_streams(network):
+        backend.reseed(stream, int(rng.integers(2**31)))

@@ -1,4 +1,4 @@
-"""TensorFlow's devices, and a step that is traced once for batches of every shape."""
+"""TensorFlow's devices, and a step that is traced once for all sizes of batch, or not if it runs seldom."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

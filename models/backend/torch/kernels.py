@@ -35,6 +35,16 @@ def reseed(stream: keras.random.SeedGenerator, seed: int) -> None:
     stream.generator = torch.Generator(stream.state.value.device).manual_seed(seed)
 
 
+def random_state(stream: keras.random.SeedGenerator) -> list[Any]:
+    return [stream.state.numpy(), stream.generator.get_state().numpy()]
+
+
+def set_random_state(stream: keras.random.SeedGenerator, state: Sequence[Any]) -> None:
+    stream.state.assign(state[0])
+    if len(state[-1]) == len(stream.generator.get_state()):  # Or else it is another device's.
+        stream.generator.set_state(torch.from_numpy(state[-1]))
+
+
 def dropout(x: Any, rate: float, stream: keras.random.SeedGenerator) -> Any:
     """Keras's own would read the stream's state back from the device at every call."""
     if not hasattr(stream, "generator"):

@@ -1,4 +1,7 @@
-"""PyTorch's devices, and a step that only queues work: nothing in it waits for the device."""
+"""PyTorch's devices, and a step that reads nothing back from the device, unless a user's layer does.
+
+On CUDA it is meant only to queue work, which no card has confirmed. Elsewhere, sending a batch waits.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any

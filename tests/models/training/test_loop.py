@@ -11,6 +11,7 @@ from keras import ops
 
 from wordweft import UserError
 from wordweft.models.training import loop
+from wordweft.models.training.callbacks import compiled_twin
 from wordweft.models.training.loop import Loss, Trainer, evaluator, prefetched
 from wordweft.models.training.stopping import should_stop
 
@@ -85,16 +86,83 @@ def test_a_resumed_run_counts_its_epochs_and_saves_from_the_start_of_the_run():
     assert saved == [5, 8]
 
 
-def test_a_backup_resumes_at_its_epoch_and_with_its_batches(tmp_path):
-    def run(model, *more):
-        batches, backup = [rows([step, 0]) for step in range(6)], keras.callbacks.BackupAndRestore(tmp_path)
-        return model.fit(batches, range(6), 2, callbacks=[backup, *more])
+def breaks(hook, call):
+    """A callback that fails the `call`th time that this hook runs."""
+    calls = count(1)
+    return keras.callbacks.LambdaCallback(**{hook: lambda *_, **__: 1 / (next(calls) - call)})
+
+
+def backed_up(folder, *more, steps=range(10), model=None, **backup):
+    """Five epochs of two steps, after which w is -1, -6, -15, -28 and -45. The second is the best."""
+    model = model or trainer()
+    accuracies = {-1: 0.1, -6: 0.7, -15: 0.7, -28: 0.3, -45: 0.5}
+    history = model.fit(
+        [rows([step, 0]) for step in steps],
+        steps,
+        2,
+        validate=lambda: {
+            "loss": abs(weights(model)[0] + 1),
+            "accuracy": accuracies.get(weights(model)[0], 0),
+        },
+        keep_best=True,
+        callbacks=[keras.callbacks.BackupAndRestore(folder, **backup), *more],
+    )
+    return history, model.step_losses, model.kept_epoch, weights(model)
+
+
+@pytest.mark.parametrize(
+    ("hook", "call", "every", "left"),
+    [
+        ("on_epoch_begin", 4, "epoch", 4),
+        ("on_epoch_end", 5, "epoch", 0),
+        ("on_train_batch_begin", 6, 1, 5),
+        ("on_test_begin", 2, 1, 6),
+    ],
+)
+def test_a_backup_resumes_where_it_was_made_and_forgets_nothing(tmp_path, hook, call, every, left):
+    whole, taken = backed_up(tmp_path), []
+    assert whole[0]["val_accuracy"] == [0.1, 0.7, 0.7, 0.3, 0.5] and whole[2:] == (2, [-6, 0])
+    with pytest.raises(ZeroDivisionError):
+        backed_up(tmp_path, breaks(hook, call), save_freq=every)
+    watch = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda *_, **__: taken.append(1))
+    assert backed_up(tmp_path, watch, save_freq=every) == whole
+    assert len(taken) == left
+
+
+def test_a_backup_keeps_what_early_stopping_had_seen(tmp_path):
+    def run(*more):
+        return backed_up(
+            tmp_path, keras.callbacks.EarlyStopping(patience=3, restore_best_weights=True), *more
+        )
 
     with pytest.raises(ZeroDivisionError):
-        run(trainer(), keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, _: 1 / (epoch - 2)))
-    model = trainer()
-    assert len(run(model)["loss"]) == 1
-    assert (model.kept_epoch, weights(model)) == (3, [-15, 0])
+        run(breaks("on_epoch_end", 2))
+    history, _, kept, found = run()
+    assert (history["val_loss"], kept, found) == ([0, 5, 14, 27], 1, [-1, 0])
+
+
+def test_a_backup_leaves_a_model_checkpoints_weights_loadable(tmp_path):
+    file = tmp_path / "last.weights.h5"
+    backed_up(tmp_path / "backup", keras.callbacks.ModelCheckpoint(file, save_weights_only=True))
+    (model := trainer()).network.load_weights(file)
+    assert weights(model) == [-45, 0]
+
+
+def test_a_backup_of_keras_alone_resumes_at_its_epoch(tmp_path):
+    model, backup = trainer(), keras.callbacks.BackupAndRestore(tmp_path)
+    model.network.set_weights([np.array([[-15], [0]])])
+    backup.set_model(compiled_twin(model.network, model.optimizer))
+    backup.on_epoch_end(2)
+    assert backed_up(tmp_path)[2:] == (5, [-45, 0])
+
+
+@pytest.mark.parametrize(("start", "weight", "losses"), [(2, -1, 8), (6, -15, 4)])
+def test_of_a_backup_and_a_checkpoint_the_later_one_counts(tmp_path, start, weight, losses):
+    whole = backed_up(tmp_path)[1]
+    with pytest.raises(ZeroDivisionError):
+        backed_up(tmp_path, breaks("on_epoch_end", 2))
+    (model := trainer()).network.set_weights([np.array([[weight], [0]])])
+    assert backed_up(tmp_path, steps=range(start, 10), model=model)[1] == whole[-losses:]
 
 
 def test_a_step_is_read_back_only_for_a_callback_that_listens(monkeypatch):
