@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,12 @@ from wordweft.datasets.download import locate, offline
 from wordweft.errors import UserError
 from wordweft.models.encoder.model import SentenceEncoder, check_extra
 from wordweft.models.encoder.settings import PATTERNS, read_settings
+from wordweft.models.saving.origin import HUB_NAME
 
 EXAMPLE = "Xenova/all-MiniLM-L6-v2"
 
 _MODELS = ("onnx/model.onnx", "model.onnx")
 _FILES = (*_MODELS, "tokenizer.json", "tokenizer_config.json", "config.json", *PATTERNS)
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 # What the example's export leaves out of its original, so that it needs no other download.
 _ORIGINALS = {
     "sentence-transformers/all-MiniLM-L6-v2": {
@@ -49,7 +48,7 @@ def find_encoder(
         )
     try:
         stated = _parsed(files)
-        if not read_settings(stated)["pooling"]:
+        if not all(read_settings(stated)[key] for key in ("pooling", "max_tokens")):
             stated = _original(name, stated) | stated
         settings = read_settings(stated)
         settings["pooling"] = pooling or settings["pooling"]
@@ -76,7 +75,7 @@ def _find(name: str | os.PathLike[str]) -> Files:
     if isinstance(name, str) and name in CATALOGUE and CATALOGUE[name].kind == "encoder":
         paths = (file.path.partition("/")[2] for file in CATALOGUE[name].files)
         return dict(zip(paths, locate(name), strict=True))
-    if not isinstance(name, str) or folder.exists() or not _HUB_NAME.fullmatch(name):
+    if not isinstance(name, str) or folder.exists() or not HUB_NAME.fullmatch(name):
         raise UserError(
             f"The encoder {name} is neither a folder nor a model's name. "
             f"Give the folder that holds its ONNX file, or a Hugging Face name such as {EXAMPLE}."
@@ -87,7 +86,7 @@ def _find(name: str | os.PathLike[str]) -> Files:
 def _original(name: str | os.PathLike[str], stated: dict[str, Any]) -> dict[str, Any]:
     """An export to ONNX often leaves its settings with the model that it names. A folder stays offline."""
     original = str(stated.get("config.json", {}).get("_name_or_path"))
-    if original not in _ORIGINALS and _HUB_NAME.fullmatch(original) and not Path(name).expanduser().exists():
+    if original not in _ORIGINALS and HUB_NAME.fullmatch(original) and not Path(name).expanduser().exists():
         with suppress(UserError):
             return _parsed(_download(original, PATTERNS))
     return _ORIGINALS.get(original, {})

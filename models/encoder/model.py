@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from wordweft.errors import UserError
 from wordweft.machine import cores
 from wordweft.models.encoder.onnx_check import check_self_contained
+from wordweft.packages import MissingPackage
 from wordweft.progress import progress
 
 Floats = NDArray[np.float32]
@@ -41,9 +42,7 @@ _MODEL, _TOKENIZER, _SETTINGS = "encoder.onnx", "encoder-tokenizer.json", "encod
 
 def check_extra() -> None:
     if missing := [name for name in ("onnxruntime", "tokenizers", "huggingface_hub") if not find_spec(name)]:
-        raise UserError(
-            f"An encoder needs {missing[0]}, which is not installed. Run: pip install 'wordweft[encoder]'"
-        )
+        raise MissingPackage(missing[0])
 
 
 @dataclass(eq=False, repr=False)

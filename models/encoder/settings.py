@@ -28,22 +28,38 @@ def read_settings(files: Mapping[str, Any]) -> dict[str, Any]:
     flagged = [name for flag, name in _POOLING_FLAGS.items() if pooling.get(f"pooling_mode_{flag}")]
     modes = pooling.get("pooling_mode") or flagged or (["mean"] if pooling else [])
 
-    sentence: Any = next((files[path] for path in sorted(files) if path.startswith("sentence_")), {})
+    stated = next((files[path] for path in sorted(files) if path.startswith("sentence_")), None)
+    sentence = stated or {}
     given = sentence.get("processor_kwargs") or sentence.get("tokenizer_args") or {}
+    calls = sentence.get("processing_kwargs") or {}
+    call = calls.get("text", {}) | calls.get("common", {})
+    limit = call.get("max_length") or given.get("model_max_length") or sentence.get("max_seq_length")
     tokenizer, whole = (
         files.get("tokenizer_config.json", {}),
         files.get("config_sentence_transformers.json", {}),
     )
-    limits = tokenizer.get("model_max_length"), files.get("config.json", {}).get("max_position_embeddings")
-    # No limit is written as 1e30, or as -1.
-    limit = min((int(each) for each in limits if each and 0 < each < 1e9), default=None)
     prompt = whole.get("default_prompt_name")
     return {
         "pooling": modes if isinstance(modes, str) else "+".join(modes) or None,
-        "max_tokens": given.get("model_max_length") or sentence.get("max_seq_length") or limit,
+        "max_tokens": limit or _tokenizers_limit(files, stated is not None, bool(pooling)),
         "lower_case": bool(sentence.get("do_lower_case")),
         "prompt": whole["prompts"][prompt] or "" if prompt else "",
         "pool_prompt": pooling.get("include_prompt", True),
         "cut_from": (tokenizer | given).get("truncation_side", "right"),
         "dimensions": whole.get("truncate_dim"),
     }
+
+
+def _tokenizers_limit(files: Mapping[str, Any], has_config: bool, has_pooling: bool) -> int | None:
+    """None where it is only what the network has room for, in an export that has lost the model's own limit.
+
+    tokenizer.json can betray a lower limit but not give it: all-mpnet-base-v2 reads 384 tokens, and has 128.
+    """
+    positions = files.get("config.json", {}).get("max_position_embeddings")
+    limits = files.get("tokenizer_config.json", {}).get("model_max_length"), positions
+    # No limit is written as 1e30, or as -1.
+    limit = min((int(each) for each in limits if each and 0 < each < 1e9), default=None)
+    if has_config or not limit or limit < (positions or 0) - 2:  # RoBERTa and MPNet have two spare positions.
+        return limit
+    last_cut = (files.get("tokenizer.json", {}).get("truncation") or {}).get("max_length", limit)
+    return limit if has_pooling and last_cut >= limit else None

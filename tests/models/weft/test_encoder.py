@@ -69,6 +69,16 @@ def model(wise):
         ({"1_Pooling/config.json": {"pooling_mode": "max"}}, [3, 4]),
         ({"sentence_bert_config.json": {"max_seq_length": 4}}, [6.01, 0.01]),
         ({"tokenizer_config.json": {"model_max_length": 3}}, [3.01, 0.01]),
+        (
+            {
+                "sentence_bert_config.json": {
+                    "max_seq_length": 4,
+                    "processing_kwargs": {"text": {"max_length": 3}},
+                }
+            },
+            [3.01, 0.01],
+        ),
+        ({"sentence_bert_config.json": {"processing_kwargs": {"common": {"max_length": 3}}}}, [3.01, 0.01]),
         ({"tokenizer_config.json": {"model_max_length": 3, "truncation_side": "left"}}, [0.01, 4.01]),
         ({"tokenizer_config.json": {"model_max_length": 1e30}}, [6.01, 4.01]),
         ({"sentence_xlm-roberta_config.json": {"max_seq_length": 3}}, [3.01, 0.01]),
@@ -103,7 +113,7 @@ def test_the_models_own_settings_are_followed_and_kept(tmp_path, files, expected
     [(POOLING, "pooling", "cls", "first"), ("config.json", "max_tokens", 9, "many")],
 )
 def test_what_the_files_do_not_state_is_asked_for(tmp_path, absent, option, value, wrong):
-    folder = write_encoder(tmp_path / "encoder", TWO_WORDS, {absent: None})
+    folder = write_encoder(tmp_path / "encoder", TWO_WORDS, {absent: None, "sentence_bert_config.json": {}})
     train, name = (["up", "left"] * 2, [0, 1] * 2), f"encoder_{option}"
     with pytest.raises(UserError, match=f"do not state.*--set {name}="):
         WeftClassifier(encoder=folder).fit(*train)
@@ -113,6 +123,30 @@ def test_what_the_files_do_not_state_is_asked_for(tmp_path, absent, option, valu
         WeftClassifier(**{name: value}).fit(*train)
     WeftClassifier(encoder=folder, **{name: value}).fit(*train).save(tmp_path / "model")
     assert getattr(load(tmp_path / "model").fit(*train)._half.encoder, option) == value
+
+
+@pytest.mark.parametrize(
+    ("has_pooling", "tokenizers", "expected"), [(0, 512, None), (1, 512, None), (0, 384, 384)]
+)
+def test_an_export_that_has_lost_its_limit_is_not_given_the_networks(
+    tmp_path, has_pooling, tokenizers, expected
+):
+    """The numbers are all-mpnet-base-v2's, which reads 384 tokens."""
+    files = {
+        "config.json": {"max_position_embeddings": 514},
+        "tokenizer_config.json": {"model_max_length": tokenizers},
+    }
+    tokenizer = (
+        write_encoder(tmp_path, TWO_WORDS, files if has_pooling else files | {POOLING: None})
+        / "tokenizer.json"
+    )
+    cut = {"direction": "Right", "max_length": 128, "strategy": "LongestFirst", "stride": 0}
+    tokenizer.write_text(json.dumps(json.loads(tokenizer.read_text()) | {"truncation": cut}))
+    if not expected:
+        with pytest.raises(UserError, match=r"do not state its length limit.*encoder_max_tokens"):
+            find_encoder(tmp_path, "mean")
+        (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 384}')
+    assert find_encoder(tmp_path, "mean").max_tokens == 384
 
 
 def test_a_limit_past_the_models_positions_is_refused(wise):
@@ -137,7 +171,7 @@ def test_another_export_takes_its_originals_settings_or_stops(tmp_path, monkeypa
     cached(
         "a--export", {POOLING: None, "config.json": {"_name_or_path": "b/own", "max_position_embeddings": 9}}
     )
-    with pytest.raises(UserError, match="encoder_pooling"):
+    with pytest.raises(UserError, match="do not state"):
         find_encoder("a/export")
     cached("b--own", {POOLING: {"pooling_mode": "cls"}, WHOLE: PROMPTED})
     encoder = find_encoder("a/export")
