@@ -19,6 +19,7 @@ from wordweft.models.backend.devices import check_not_forked
 from wordweft.models.parameters import check_params
 from wordweft.models.saving import folder as saving
 from wordweft.models.saving.keras_files import NETWORK_FILE, BeforeNetwork, read_network, write_network
+from wordweft.models.saving.origin import Origin
 
 Texts = Iterable[str]
 Labels = Iterable[Any]
@@ -170,7 +171,7 @@ def _entry_point(method: Callable[..., Any]) -> Callable[..., Any]:
                 kwargs[ours] = kwargs.pop(theirs)
         result = method(self, *args, **kwargs)
         if method.__name__.startswith("fit"):  # A loaded model that is fitted again is a new one.
-            self.__dict__.pop("_trust_in_unknown_text", None)
+            self.__dict__.pop("_origin", None)
         return result
 
     return wrapped
@@ -180,8 +181,7 @@ class TextEstimator(BaseEstimator):
     """An estimator on raw strings that can be saved as a folder."""
 
     predicts_with_keras: ClassVar[bool] = False
-    _trust_in_unknown_text = 0.001
-    """The share that the model's own probabilities have for a text with no known word. It is saved."""
+    _origin = Origin()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         fits = ("fit", "fit_prepared", "fit_transform")
@@ -254,7 +254,7 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         probabilities, known_words = self._score(rows)
         if not self.multi_label_ and not known_words.all():
             # With no known word the classes are all but level. They keep their order.
-            trust = self._trust_in_unknown_text
+            trust = self._origin.trust_in_unknown_text
             doubted = (1 - trust) / len(self.classes_) + trust * probabilities
             probabilities = np.where(known_words[:, None] > 0, probabilities, doubted)
         return Scores(probabilities, known_words)

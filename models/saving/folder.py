@@ -13,11 +13,12 @@ import wordweft
 from wordweft.errors import UserError
 from wordweft.files import atomic_folder, recover_folder, sha256
 from wordweft.models.registry import estimator_class, estimator_modules
+from wordweft.models.saving.origin import Origin, new_identity, note_paths, noted_paths, paths_among
 from wordweft.models.saving.upgrade import upgrade
 
 FORMAT = "wordweft-model"
 FORMAT_VERSION = 4
-MANIFEST = "manifest.json"
+MANIFEST, TRAINING = "manifest.json", "training.json"
 
 _CLASSES = "classes.json"
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -54,30 +55,37 @@ def check_destination(folder: Path) -> None:
         )
 
 
-def save(estimator: Any, folder: Path) -> None:
+def save(estimator: Any, folder: Path, training: Mapping[str, Any] | None = None) -> None:
+    """`training` is for training.json. By default a loaded model keeps its own."""
     check_destination(folder)
-    kind = next(
-        (cls.__name__ for cls in type(estimator).__mro__ if cls.__name__ in estimator_modules()), None
-    )
-    if kind is None:
+    kind, origin = type(estimator).__name__, estimator._origin
+    if kind not in estimator_modules() or estimator_class(kind) is not type(estimator):
         raise UserError(
-            f"{type(estimator).__name__} is not in models/registry.py, so it could not be loaded."
+            f"{type(estimator).__module__}.{kind} is not one of wordweft's classes, so `load` could not "
+            "bring it back as it is. Pickle it, or add it to models/registry.py."
         )
+    params = estimator.get_params(deep=False)
+    paths = paths_among(params)
+    params |= {name: Path(path).name for name, path in paths.items()}
     with atomic_folder(folder) as partial:
         state = estimator._export(partial)
         if (classes := getattr(estimator, "classes_", None)) is not None:
             (partial / _CLASSES).write_text(json.dumps(_checked_classes(classes.tolist())), "utf-8")
+        if training := training or origin.training:
+            (partial / TRAINING).write_bytes(_json(training))
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "written_by": f"wordweft {wordweft.__version__}",
             "estimator": kind,
-            "params": {name: _stored(value) for name, value in estimator.get_params(deep=False).items()},
+            "params": {name: _stored(value) for name, value in params.items()},
             "state": state,
-            "trust_in_unknown_text": estimator._trust_in_unknown_text,
+            "trust_in_unknown_text": origin.trust_in_unknown_text,
             "files": {name: sha256(partial / name) for name in _files(partial)},
         }
-        (partial / MANIFEST).write_text(json.dumps(manifest, indent=1, default=_plain) + "\n", "utf-8")
+        manifest["identity"] = identity = origin.identity or new_identity(_json(manifest))
+        (partial / MANIFEST).write_bytes(_json(manifest))
+    note_paths(identity, paths)
 
 
 def load(folder: str | os.PathLike[str]) -> Any:
@@ -91,13 +99,17 @@ def load(folder: str | os.PathLike[str]) -> Any:
                 raise _damaged(folder, f"{name} is missing")
             if sha256(folder / name) != checksum:
                 raise _damaged(folder, f"{name} has changed since it was saved")
+        manifest["training"] = (
+            json.loads((folder / TRAINING).read_bytes()) if TRAINING in manifest["files"] else None
+        )
         if manifest["format_version"] < FORMAT_VERSION:
             upgrade(manifest, folder)
         params = {name: _restored(value) for name, value in manifest["params"].items()}
-        estimator = estimator_class(manifest["estimator"])(**params)
+        estimator = estimator_class(manifest["estimator"])(**params | noted_paths(manifest["identity"]))
         if _CLASSES in manifest["files"]:
             estimator.classes_ = np.asarray(json.loads((folder / _CLASSES).read_bytes()))
-        estimator._trust_in_unknown_text = float(manifest["trust_in_unknown_text"])
+        trust = float(manifest["trust_in_unknown_text"])
+        estimator._origin = Origin(manifest["identity"], manifest["training"], trust)
         estimator._restore(folder, manifest["state"])
     except UserError:
         raise
@@ -115,7 +127,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} is not a wordweft model: it has no {MANIFEST}. {remedy}")
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads(written := (folder / MANIFEST).read_bytes())
     except (OSError, ValueError) as error:
         raise _damaged(folder, f"{MANIFEST} cannot be read") from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
@@ -132,7 +144,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise UserError(
             f"{folder} holds a model of unknown kind {manifest.get('estimator')!r}. Upgrade wordweft."
         )
-    return manifest
+    return {"identity": new_identity(written), **manifest}  # Before format 4, its checksum served.
 
 
 def _files(folder: Path) -> list[str]:
@@ -149,6 +161,10 @@ def _checked_classes(classes: list[Any]) -> list[Any]:
     return classes
 
 
+def _json(content: Mapping[str, Any]) -> bytes:
+    return f"{json.dumps(content, indent=1, default=_plain)}\n".encode()
+
+
 def _stored(parameter: Any) -> Any:
     """JSON's keys are strings, and those of `class_weight` may be numbers."""
     return {"pairs": list(parameter.items())} if isinstance(parameter, Mapping) else parameter
@@ -162,7 +178,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        return Path(value).name
     # A live object among the parameters (a random generator, a fitted embedder) has done its work:
     # whatever prediction needs of it is in the exported state.
     return None

@@ -7,6 +7,7 @@ file may name only what our models are made of, and layers that the running prog
 import json
 import zipfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,20 +21,41 @@ _MEMBERS = ["config.json", "metadata.json", "model.weights.h5"]
 _KERAS_CLASSES = {
     None: {"__keras_tensor__", "__tuple__"},
     "keras": {"DTypePolicy"},
-    "keras.layers": {"Dense", "Embedding", "InputLayer"},
-    "keras.src.models.functional": {"Functional"},
-    "keras.src.ops.numpy": {"Add", "ExpandDims", "Multiply"},
-    "keras.src.ops.core": {"Cast"},
+    "keras.layers": {"Activation", "Dense", "Embedding", "InputLayer"},
+}
+# These have no public name, so a file has the path that they had in the Keras that wrote it.
+_INNER_CLASSES = {
+    "Functional",
+    "Add",
+    "Cast",
+    "ExpandDims",
+    "Mean",
+    "Multiply",
+    "Stack",
+    "Subtract",
+    "Unstack",
 }
 _ARITHMETIC = ("keras.constraints", "keras.initializers", "keras.regularizers")
 
 
 def write_network(network: Any, folder: Path) -> None:
-    network.save(folder / NETWORK_FILE)
+    """Refuse a network that no program could load, even having registered the user's layers in it."""
+    import keras
+
+    network.save(path := folder / NETWORK_FILE)
+    kinds = (type(layer) for layer in network.layers if not type(layer).__module__.startswith("keras."))
+    with keras.saving.custom_object_scope({keras.saving.get_registered_name(kind): kind for kind in kinds}):
+        checked_config(
+            path,
+            "The network's config holds",
+            "which `load` would refuse. Give a layer of your own plain values, and create any layers inside "
+            "it. If you have none, install the Keras that constraints.txt names.",
+        )
 
 
 def read_network(folder: Path, sparse_input: str | None = None) -> Any:
     """Back ends declare a sparse input in different ways, so the file is not asked which one is."""
+    _register_layers()
     path = folder / NETWORK_FILE
     config = checked_config(
         path,
@@ -41,7 +63,6 @@ def read_network(folder: Path, sparse_input: str | None = None) -> Any:
         "which no wordweft model has, so it is not opened. If that is a layer of your own, register it with "
         "Keras under that name first. If not, get the model again from its owner, or train your own.",
     )
-    _register_layers()
     import keras
 
     for layer in config["config"]["layers"]:
@@ -69,10 +90,37 @@ def checked_config(path: Path, subject: str, remedy: str) -> dict[str, Any]:
     with zipfile.ZipFile(path) as archive:
         if sorted(archive.namelist()) != _MEMBERS:
             raise UserError(f"{subject} the files {archive.namelist()!r:.200}, {remedy}")
-        config: dict[str, Any] = json.loads(archive.read("config.json"))
+        config: dict[str, Any] = json.loads(archive.read("config.json"), object_hook=_relocated)
     config.pop("compile_config", None)
     if stranger := next(_strangers(config), None):
         raise UserError(f"{subject} {stranger!r:.200}, {remedy}")
+    return config
+
+
+@cache
+def _inner_modules() -> dict[str, str]:
+    """Where the running Keras keeps each of the `_INNER_CLASSES`."""
+    import keras
+
+    kinds = [keras.Operation]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return {
+        kind.__name__: kind.__module__
+        for kind in kinds
+        if kind.__name__ in _INNER_CLASSES
+        and kind.__module__.startswith("keras.")
+        # A layer may have an operation's name.
+        and issubclass(kind, keras.Layer) == issubclass(kind, keras.Model)
+    }
+
+
+def _relocated(config: dict[str, Any]) -> dict[str, Any]:
+    if (
+        str(config.get("module")).startswith("keras.src.")
+        and str(config.get("class_name")) in _inner_modules()
+    ):
+        config["module"] = _inner_modules()[config["class_name"]]
     return config
 
 
@@ -94,7 +142,8 @@ def _is_allowed(config: dict[str, Any]) -> bool:
     module, name, registered = config.get("module"), config["class_name"], config.get("registered_name")
     if str(module).startswith("wordweft."):
         return bool(registered == f"wordweft>{name}") and name[:1].isupper()
-    if name in _KERAS_CLASSES.get(module, ()) or (module in _ARITHMETIC and name[:1].isupper()):
+    inner = (name, module) in _inner_modules().items()
+    if inner or name in _KERAS_CLASSES.get(module, ()) or (module in _ARITHMETIC and name[:1].isupper()):
         return registered in (None, name)
     import keras
 

@@ -18,6 +18,9 @@ def upgrade(manifest: Manifest, folder: Path) -> None:
         manifest["params"]["min_texts"] = 1
     # Format 1 took a text with no known word at face value, and its probabilities must stay what they were.
     manifest["trust_in_unknown_text"] = 0.001 if manifest.get("doubts_unknown_texts") else 1.0
+    if "fingerprints" in (training := manifest["training"] or {}):  # The texts' hashes must not travel.
+        del training["fingerprints"]
+        training["format_version"] = 2
     for step in _STEPS.get(manifest["estimator"], ()):
         step(manifest, folder)
 

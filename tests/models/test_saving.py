@@ -3,9 +3,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from tickets import LABELS, TEXTS
 
-from wordweft import UserError, load
+from wordweft import LinearClassifier, UserError, load
 from wordweft.files import atomic_file
+from wordweft.models.saving.folder import read_manifest
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "models" / "induct-gcn"
 
@@ -87,4 +89,31 @@ def test_an_interrupted_write_leaves_no_file(tmp_path):
     with pytest.raises(RuntimeError), atomic_file(tmp_path / "out.csv") as partial:
         partial.write_text("half")
         raise RuntimeError
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["from-file", "from-file-2"])
+def test_the_columns_names_stay_with_a_loaded_model_until_it_is_fitted_again(name, tmp_path):
+    old, new = FIXTURE.with_name(name), tmp_path / "model"
+    load(old).save(new)
+    model = load(new)
+    model.save(new)
+    columns = {
+        key: json.loads((old / "training.json").read_text())[key] for key in ("text_column", "label_column")
+    }
+    assert json.loads((new / "training.json").read_text()) == {
+        "format_version": 2,
+        **columns,
+    }  # And no hashes.
+    assert read_manifest(new)["identity"] == read_manifest(old)["identity"]
+    model.fit(TEXTS, LABELS).save(new)
+    assert not (new / "training.json").exists()
+    assert read_manifest(new)["identity"] != read_manifest(old)["identity"]
+
+
+@pytest.mark.parametrize("name", ["Shouting", "LinearClassifier"])
+def test_a_subclass_is_not_saved_as_its_parent(name, tmp_path):
+    model = type(name, (LinearClassifier,), {})().fit(TEXTS, LABELS)
+    with pytest.raises(UserError, match=f"{name} is not one of wordweft's classes"):
+        model.save(tmp_path / "model")
     assert not list(tmp_path.iterdir())

@@ -26,12 +26,12 @@ def model():
     return LinearClassifier(random_state=0).fit(TEXTS, LABELS)
 
 
-def with_keras_file(tmp_path, change=lambda config: None, extra=None):
+def with_keras_file(tmp_path, change=lambda config: None, extra=None, moved_to="keras.src."):
     """The TextING fixture with its `.keras` file edited, and its checksum made to fit."""
     folder = Path(shutil.copytree(FIXTURES / "texting", tmp_path / "model"))
     with zipfile.ZipFile(folder / "model.keras") as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    config = json.loads(members["config.json"])
+    config = json.loads(members["config.json"].decode().replace("keras.src.", moved_to))
     change(next(layer for layer in config["config"]["layers"] if layer["class_name"] == "Dense"))
     with zipfile.ZipFile(folder / "model.keras", "w") as archive:
         for name, content in (members | {"config.json": json.dumps(config)} | (extra or {})).items():
@@ -46,6 +46,21 @@ def test_an_edited_keras_file_of_our_own_layers_opens(tmp_path):
     assert len(load(with_keras_file(tmp_path)).predict(TEXTS)) == len(TEXTS)
 
 
+def test_a_file_opens_though_keras_has_moved_its_inner_classes(tmp_path):
+    moved = load(with_keras_file(tmp_path, moved_to="keras.src.elsewhere."))
+    np.testing.assert_array_equal(moved.predict_proba(TEXTS), load(FIXTURES / "texting").predict_proba(TEXTS))
+
+
+def test_a_network_that_would_not_open_is_not_saved(tmp_path):
+    import keras
+
+    model, inputs = load(FIXTURES / "texting"), keras.Input((2,))
+    model.model_ = keras.Model(inputs, keras.ops.sin(inputs))
+    with pytest.raises(UserError, match=r"Sin.*`load` would refuse"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -53,6 +68,7 @@ def test_an_edited_keras_file_of_our_own_layers_opens(tmp_path):
         lambda layer: layer.update(class_name="StringLookup"),
         lambda layer: layer.update(class_name="Lambda"),
         lambda layer: layer.update(module="keras_hub.layers"),
+        lambda layer: layer.update(module="theirs", class_name="Functional", registered_name="Functional"),
         lambda layer: layer.update(registered_name="theirs>Layer"),
         lambda layer: layer.update(module="wordweft.models", registered_name="theirs>Dense"),
         lambda layer: layer["config"].update(activation="theirs>function"),
