@@ -18,6 +18,7 @@ _LEAST_COUNTS = {
     "max_vocabulary": 1,
     "max_words": 1,
     "min_count": 1,
+    "min_texts": 1,
     "patience": 1,
     "steps": 1,
     "width": 1,

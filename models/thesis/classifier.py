@@ -24,8 +24,8 @@ from wordweft.models.base import (
     draw_seed,
     row_weights,
 )
-from wordweft.models.convolutions import OWN, TakesConvolution, check_reloadable
-from wordweft.models.copies import copy_groups
+from wordweft.models.convolutions import OWN, TakesConvolution
+from wordweft.models.copies import Groups, copy_groups
 from wordweft.models.encoder.files import find_encoder
 from wordweft.models.encoder.model import SentenceEncoder
 from wordweft.models.parameters import check_sentence_params
@@ -78,7 +78,7 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         structure: `cnn`, `bilstm`, `cnn-bilstm`, `arma` or `arma-bilstm`.
         convolution: What takes ARMAConv's place: `gcn`, `gat`, `sage`, `gin`, `rgcn`, or a Keras layer on
             `[x, a]`, of which an untrained copy is used. `rgcn` and typed edges each imply the other.
-        vectors: A name or a file of static word vectors. They stay frozen.
+        vectors: A name or a file of static word vectors, by default `word2vec`. They stay frozen.
         embedder: A fitted `ContextualEmbedder` or its folder, to use in place of `vectors`. It stays frozen.
         encoder: A pretrained encoder's name or folder, to use in place of `vectors`. It stays frozen.
         encoder_max_tokens: The most tokens that it reads at once. By default its files say.
@@ -92,6 +92,8 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         max_words: A longer text is cut here, with a warning.
         validation_fraction: The rows held out when `fit` is given no validation set. If that is under 50
             rows, too few to choose an epoch by, every row is trained on and the last epoch is kept.
+        min_texts: A word beyond the vector file's first 200,000 keeps its vector if this many texts have it.
+        group_copies: Count near-copies as one text, and keep them on one side of each split.
         cache_embeddings: Keep the embedder's or encoder's vectors of these texts on disk, for another fit.
         class_weight: `balanced`, or a dict from label to weight. It multiplies `fit`'s `sample_weight`.
         calibrate: Fit the confidence to the validation rows. Without any, a twin that leaves out a fifth of
@@ -108,7 +110,7 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
     structure: str = "arma-bilstm"
     _: KW_ONLY
     convolution: Any = None
-    vectors: Place = "word2vec"
+    vectors: Place | None = None
     embedder: ContextualEmbedder | Place | None = None
     encoder: Place | None = None
     encoder_max_tokens: int | None = None
@@ -120,6 +122,8 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
     learning_rate: float | None = None
     max_words: int = MAX_WORDS
     validation_fraction: float = 0.1
+    min_texts: int = 2
+    group_copies: bool = True
     cache_embeddings: bool = False
     class_weight: ClassWeight = None
     calibrate: bool = True
@@ -172,16 +176,22 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
 
         weights = row_weights(classes, targets, sample_weight, self.class_weight)
         examples = Examples(self._words(rows), targets, weights)
+        # Class weights would make the confidence assume another mix of classes.
+        worth = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight, float)
         if weights is not None:
-            examples, rows = examples.where(weights > 0), list(compress(rows, weights > 0))
+            used = weights > 0
+            examples, rows, worth = examples.where(used), list(compress(rows, used)), worth[used]
         if validation is None:
-            groups = copy_groups(rows)
+            groups = copy_groups(rows, self.group_copies)
             aside = hold_out(examples.targets, self.validation_fraction, rng, groups=groups)
             enough = aside.sum() >= _MIN_VALIDATION_ROWS
             parts = [examples.where(~aside), examples.where(aside)] if enough else [examples]
+            own_words, held_worth = examples.words, worth[aside]
         else:
             given, answers = _checked_validation(validation, classes)
             parts = [examples, Examples(self._words(given), answers)]
+            groups = copy_groups(rows + given, self.group_copies)
+            own_words, held_worth = examples.words + parts[1].words, None
         sample = " ".join(rows[:: max(1, len(rows) // 200)])
         if not any(parts[0].words) or 2 * len(clean(sample)) < len(" ".join(sample.split())):
             raise UserError(
@@ -191,8 +201,7 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         embedder = self._fitted_embedder()
         if self.parser and embedder and embedder.reader_.pipeline:
             find_parser(self.parser)  # Only to refuse one that is not there.
-        own_words = (word for part in parts for text in part.words for word in text)
-        vectors = embedder.reader_.vectors if embedder else self._vectors(own_words)
+        vectors = embedder.reader_.vectors if embedder else self._vectors(own_words, groups)
         reader = SentenceReader.of(vectors, edges, parser)
         coverage = _checker(reader, embedder).check(parts[0].words)
         sizes = (
@@ -219,13 +228,13 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         sharpness = None
         if self.calibrate and checked:
             logits = _logits(model, checked.texts)
-            sharpness = fit_sharpness(logits, checked.targets, logits)
+            sharpness = fit_sharpness(logits, checked.targets, logits, held_worth)
         elif self.calibrate:
             unseen = hold_out(train.targets, _HELD_FROM_THE_TWIN, rng, groups=groups)
             shares = ~unseen * (1.0 if train.weights is None else train.weights)
             learn(twin := new_model(), train._replace(weights=shares / shares.mean()), epochs=best_epoch)
             logits = _logits(twin, train.texts)
-            sharpness = fit_sharpness(logits[unseen], train.targets[unseen], logits)
+            sharpness = fit_sharpness(logits[unseen], train.targets[unseen], logits, worth[unseen])
 
         if isinstance(vectors, EncoderVectors):
             vectors.cached = False  # Texts to classify would fill the cache without end.
@@ -234,9 +243,9 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         self.reader_, self.embedder_, self._standard = reader, embedder, standard
         return self
 
-    def _vectors(self, own_words: Iterable[str]) -> SentenceVectors | EncoderVectors:
+    def _vectors(self, texts: Iterable[Words], groups: Groups) -> SentenceVectors | EncoderVectors:
         if self.encoder is None:
-            return SentenceVectors.select(self.vectors, own_words)
+            return SentenceVectors.select(self._static_vectors(), self._shared_words(texts, groups))
         # No text is pooled, so an export need not say how.
         return EncoderVectors(
             find_encoder(self.encoder, "mean", self.encoder_max_tokens), self.cache_embeddings
@@ -280,7 +289,6 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
 
     def _export(self, folder: Path) -> dict[str, Any]:
         write_network(self.model_, folder)
-        check_reloadable(self.model_, folder)
         if self.embedder_:
             self.embedder_.save(folder / _EMBEDDER_FOLDER)
         else:

@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from wordweft.errors import UserError, warn
 from wordweft.models.base import Texts, check_texts, draw_seed
 from wordweft.models.cache import cached_embeddings
-from wordweft.models.copies import without_copies
+from wordweft.models.copies import copy_groups
 from wordweft.models.parameters import check_sentence_params
 from wordweft.models.parsing.parser import Words, find_parser
 from wordweft.models.saving.keras_files import write_network
@@ -47,7 +46,7 @@ class ContextualEmbedder(SentenceEstimator):
 
     Args:
         structure: `elmo` (two Bi-LSTMs), `arma` (ARMAConv on the sentence graph) or `arma-elmo` (both).
-        vectors: A name or a file of static word vectors. They stay frozen.
+        vectors: A name or a file of static word vectors, by default `word2vec`. They stay frozen.
         parser: A spaCy pipeline's name or folder; by default `WORDWEFT_PARSER`, or else `en_core_web_sm`.
             `elmo` needs none.
         steps: Batches to train on. The sentences are gone through as often as that takes. With 0, the
@@ -56,7 +55,9 @@ class ContextualEmbedder(SentenceEstimator):
         batch_size: Prefixes in a step.
         learning_rate: Adam's at the first step. It falls in a straight line to zero.
         min_count: Words seen less often are read but never predicted.
-        held_out: Sentences kept back for the perplexity, at most a tenth. Copies of the rest are dropped.
+        min_texts: So are words that fewer texts have, and a saved model does not hold them.
+        group_copies: Count near-copies as one text, and hold out no copy of a sentence that is trained on.
+        held_out: Sentences kept back for the perplexity, at most a tenth.
         checkpoint: A file that training writes every `checkpoint_every` steps, and resumes from if it exists.
             A loaded model has none, whatever it was saved with.
 
@@ -73,13 +74,15 @@ class ContextualEmbedder(SentenceEstimator):
 
     structure: str = "arma-elmo"
     _: KW_ONLY
-    vectors: Place = "word2vec"
+    vectors: Place | None = None
     parser: Place | None = None
     steps: int = 4_000
     width: int = 64
     batch_size: int = 256
     learning_rate: float = 0.01
     min_count: int = 10
+    min_texts: int = 2
+    group_copies: bool = True
     held_out: int = 1_000
     checkpoint: Place | None = None
     checkpoint_every: int = 500
@@ -93,7 +96,8 @@ class ContextualEmbedder(SentenceEstimator):
         """
         check_sentence_params(self.get_params(), STRUCTURES)
         parser = find_parser(self.parser) if "arma" in self.structure else None
-        sentences = list(dict.fromkeys(filter(None, map(clean, check_texts(texts)))))
+        originals = {sentence: text for text in check_texts(texts) if (sentence := clean(text))}
+        sentences = list(originals)
         run = self._describe_run(sentences, parser.fingerprint if parser else "")
         # A run that may be resumed has to draw the same seed again.
         seed = (
@@ -105,22 +109,25 @@ class ContextualEmbedder(SentenceEstimator):
         sentences = [sentences[row] for row in rng.permutation(len(sentences))]
         kept_back = min(self.held_out, int(_MOST_HELD_OUT * len(sentences)))
         train = sentences[kept_back:]
-        held_out = without_copies(sentences[:kept_back], train)
+        groups = copy_groups([originals[each] for each in sentences], self.group_copies)
+        held_out = list(compress(sentences, ~np.isin(groups[:kept_back], groups[kept_back:])))
 
-        vocabulary = prefixes.count_vocabulary(train, self.min_count)
+        frequent = prefixes.count_vocabulary(train, self.min_count)
+        shared = self._shared_words(map(str.split, train), groups[kept_back:])
+        vocabulary = {word: count for word, count in frequent.items() if word in shared}
         index = {word: number for number, word in enumerate(vocabulary)}
         targets = sum(vocabulary.values()) - sum(sentence.partition(" ")[0] in index for sentence in train)
         if len(vocabulary) < 2 or not targets:
             raise UserError(
-                f"The sentences have too few words seen {self.min_count} times or more to learn from. "
-                "Give more sentences or lower min_count."
+                f"The sentences have too few words seen {self.min_count} times or more, in at least "
+                f"{self.min_texts} texts, to learn from. Give more, or lower min_count or min_texts."
             )
         if long := sum(sentence.count(" ") > prefixes.MAX_PREFIX for sentence in train):
             warn(
                 f"{long:,} of the texts are so long that a word is predicted from only the "
                 f"{prefixes.MAX_PREFIX} before it. Give one sentence a text."
             )
-        vectors = SentenceVectors.select(self.vectors, vocabulary)
+        vectors = SentenceVectors.select(self._static_vectors(), vocabulary)
         reader = SentenceReader.of(vectors, "both" if parser else None, parser)
         coverage = reader.check([sentence.split() for sentence in train[:_SENTENCES_CHECKED]])
 
@@ -141,6 +148,7 @@ class ContextualEmbedder(SentenceEstimator):
         checkpoint = None
         if self.checkpoint:
             run = f"{run} {seed} {vectors.name} {vectors.width}"
+            run += f" {len(vocabulary)}" if len(vocabulary) < len(frequent) else ""
             checkpoint = Checkpoint(Path(self.checkpoint), run, self.checkpoint_every)
         losses = embedder_training.train_next_word(
             model,
@@ -215,7 +223,11 @@ class ContextualEmbedder(SentenceEstimator):
 
     def _describe_run(self, sentences: list[str], parser: str) -> str:
         names = ("structure", "steps", "width", "batch_size", "learning_rate", "min_count", "held_out")
-        settings = [parser, Path(os.fspath(self.vectors)).name, *(str(getattr(self, name)) for name in names)]
+        settings = [
+            parser,
+            Path(self.vectors or "word2vec").name,
+            *(str(getattr(self, name)) for name in names),
+        ]
         digest = hashlib.sha256(json.dumps(settings).encode())
         for sentence in sentences:
             digest.update(f"{sentence}\n".encode())

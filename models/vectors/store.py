@@ -153,6 +153,26 @@ def load_vectors(name_or_path: str | os.PathLike[str], *, strict: bool = False) 
     return _converted(path.name, path.absolute(), path, fingerprint(path))
 
 
+def default_vectors(name: str) -> str:
+    """For a user who named none: `name`, or if that cannot be had, a stand-in that is on this machine."""
+    try:
+        locate(name)
+    except Unavailable:
+        if not (substitute := _local_stand_in(name)):
+            raise
+        warn(
+            f"The default vectors, {name!r}, could not be downloaded, so their stand-in {substitute!r} is "
+            f"used. `wordweft fetch {name}` gets the original."
+        )
+        return substitute
+    return name
+
+
+def _local_stand_in(name: str) -> str | None:
+    """The last has the most words."""
+    return next((each.name for each in catalogue.stand_ins(name)[::-1] if is_local(each.name)), None)
+
+
 def _named(name: str, strict: bool) -> WordVectors:
     try:
         (path,) = locate(name)

@@ -112,11 +112,45 @@ def test_a_saved_model_names_its_pipeline(tmp_path, monkeypatch):
         wordweft.load(tmp_path / "model").predict(["hello"])
 
 
+def test_a_folder_names_no_path_and_its_trainer_still_finds_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDWEFT_CACHE", str(tmp_path / "cache"))
+    (home := tmp_path / "alice").mkdir()
+    (home / "vectors.txt").write_text("good 1 0\nbad -1 0\n")
+    (home / "pipeline").symlink_to(real_parser().folder)
+    monkeypatch.delenv("WORDWEFT_PARSER", raising=False)
+    texts, places = (
+        ["good bad", "bad", "good good", "bad bad"],
+        {"vectors": home / "vectors.txt", "parser": f"{home}/pipeline"},
+    )
+    ContextualEmbedder("arma", steps=1, width=2, min_count=1, checkpoint=home / "run", **places).fit(
+        texts
+    ).save(home / "embedder")
+    model = small("arma", embedder=home / "embedder", edges="both", **places).fit(texts, [0, 1] * 2)
+    model.save(folder := tmp_path / "model")
+    assert not [path for path in folder.rglob("*.*") if b"alice" in path.read_bytes()]
+    np.testing.assert_array_equal(wordweft.load(folder).predict_proba(texts), model.predict_proba(texts))
+    shutil.rmtree(tmp_path / "cache/paths")
+    assert (wordweft.load(folder).vectors, wordweft.load(folder).parser) == ("vectors.txt", "pipeline")
+
+
+def test_calibration_takes_the_held_out_rows_own_weights(monkeypatch):
+    given = []
+    monkeypatch.setattr(
+        "wordweft.models.thesis.classifier.fit_sharpness", lambda *args: given.append(args) or 1.0
+    )
+    classes, targets = np.unique(TRAIN.labels, return_inverse=True)
+    for fraction in (0, 0.5):  # With a twin, and with validation rows.
+        model = small(calibrate=True, epochs=1, validation_fraction=fraction, class_weight={classes[1]: 9})
+        model.fit(TRAIN.texts, TRAIN.labels, sample_weight=targets * (np.arange(len(targets)) % 7 > 0) + 0.0)
+        _, held, _, weights = given.pop()
+        np.testing.assert_array_equal(weights, held)
+
+
 def test_a_saved_model_carries_its_vectors_and_hides_the_rest_before_saving_too(tmp_path, monkeypatch):
     monkeypatch.setattr(sentence_vectors, "COMMON_WORDS", 3)
     file = tmp_path / "vectors.txt"
     file.write_text("good 1 0\nLondon 0 1\nNew_York 1 1\nbad -1 0\nrare 0 -1\n")
-    model = small(vectors=file).fit(["good", "bad", "good good", "bad bad"], [1, 0, 1, 0])
+    model = small(vectors=file).fit(["good", "bad", "good rare", "bad London"], [1, 0, 1, 0])
     model.save(tmp_path / "model")
     file.unlink()
     texts = ["London", "bad", "rare good", "unheard good"]

@@ -231,7 +231,7 @@ def test_a_checkpoint_of_the_first_release_resumes(tmp_path, monkeypatch):
     shutil.copy(Path(__file__).parents[2] / "fixtures/checkpoints/format1.npz", tmp_path / "old")
     texts = ["the parcel is late", "my card was charged twice", "the refund never arrived"]
     texts += ["my parcel is lost", "the card is late"]
-    settings = {"steps": 5, "width": 2, "batch_size": 4, "min_count": 1, "random_state": None}
+    settings = {"steps": 5, "width": 2, "batch_size": 4, "min_count": 1, "min_texts": 1, "random_state": None}
     whole = small(checkpoint=tmp_path / "new", **settings).fit(texts)
     steps, descend = [], backend.gradients
     monkeypatch.setattr(backend, "gradients", lambda *args: steps.append(1) or descend(*args))
