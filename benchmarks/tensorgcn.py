@@ -18,13 +18,13 @@ from scipy import sparse
 
 from wordweft import CorpusGraphBuilder, InductGCNClassifier, InductTensorGCNClassifier
 from wordweft.datasets.corpora import limited, load_corpus
-from wordweft.models.copies import copy_groups, papers_splits
 from wordweft.models.induct.graph import tf_idf
 from wordweft.models.induct.settings import TrainingLabels
 from wordweft.models.induct.tensorgcn.model import tensor_model
 from wordweft.models.induct.whole_graph import FullGraphTrainer
 from wordweft.models.layers import GCNConv, PreparedMatrix
 from wordweft.models.layers.dropout import ByteDropout
+from wordweft.replication.papers_rules import as_published
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,12 @@ VARIANTS = {
 }
 
 
-@papers_splits()
 def accuracies(corpus: str, seeds: int) -> dict[str, list[float]]:
     train, rest = limited(load_corpus(corpus))
     rest = rest.take(range(1500))
     classes, targets = np.unique(train.labels, return_inverse=True)
-    labels = TrainingLabels(classes, targets, copy_groups(train.texts))
-    graph = CorpusGraphBuilder().fit(train.texts)
+    graph = as_published(CorpusGraphBuilder()).fit(train.texts)
+    labels = TrainingLabels(classes, targets, graph.groups_)
     # The new texts join each graph as nodes that read from their words and send nothing.
     edges, features = tf_idf(graph.vocabulary_.encode(rest.texts), graph.idf_)
     new = sparse.hstack([sparse.csr_array((len(rest), len(train))), edges, sparse.eye_array(len(rest))])
@@ -79,7 +78,8 @@ def accuracies(corpus: str, seeds: int) -> dict[str, list[float]]:
 
     found = defaultdict(list)
     for seed in range(seeds):
-        reference = InductGCNClassifier(calibrate=False, random_state=seed).fit(train.texts, train.labels)
+        reference = as_published(InductGCNClassifier(calibrate=False, random_state=seed))
+        reference.fit(train.texts, train.labels)
         found["InducT-GCN"].append(reference.score(rest.texts, rest.labels))
         settings = InductTensorGCNClassifier(random_state=seed)
         similar = settings._similar_words(graph, settings._new_run(labels, None))

@@ -14,12 +14,11 @@ from wordweft.models.base import (
     Texts,
     check_training_set,
 )
-from wordweft.models.copies import copy_groups
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.inductive import FrozenWeights, word_messages
 from wordweft.models.induct.pretrained import start_from_vectors
 from wordweft.models.induct.propagation import S2GC_POWERS, SGC_POWERS
-from wordweft.models.induct.settings import TrainingLabels
+from wordweft.models.induct.settings import Prepared
 from wordweft.models.induct.trained import InductiveClassifier
 
 if TYPE_CHECKING:
@@ -30,9 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class PreparedGraph(TrainingLabels):
-    """All of a fit that does not depend on the seed."""
-
+class PreparedGraph(Prepared):
     graph: CorpusGraphBuilder
     trainer: "GraphTrainer"
     graph_seconds: float
@@ -53,6 +50,8 @@ class InductGCNClassifier(InductiveClassifier):
         validation_fraction: The share of rows whose labels are held out. They stay in the graph.
         window_size: Words co-occur within windows of this many.
         min_count: Rarer words are dropped.
+        min_texts: So are words that fewer texts have, which would give those texts away. The paper has 1.
+        group_copies: Near-copies count as one text, and are held out together. The paper does not group them.
         vectors: A name or a file of word vectors to start the first layer from, instead of at random.
         class_weight: "balanced", or a dict from label to its rows' weight in the loss.
         calibrate: Fit the confidence to the validation rows. Otherwise it is equation 11's, which is near 1.
@@ -97,7 +96,7 @@ class InductGCNClassifier(InductiveClassifier):
 
         build = partial(self._graph_model, len(graph.vocabulary_), self.hidden_units, len(classes))
         trainer = GraphTrainer(build, graph.features_, graph.adjacency_, len(rows))
-        return PreparedGraph(classes, targets, copy_groups(rows), graph, trainer, seconds)
+        return PreparedGraph(classes, targets, graph.groups_, rows, self._shaping(), graph, trainer, seconds)
 
     def fit_prepared(
         self,
@@ -106,6 +105,7 @@ class InductGCNClassifier(InductiveClassifier):
         callbacks: "Callbacks | None" = None,
     ) -> Self:
         """The same model as `fit` gives on the texts and labels that went into `prepare`."""
+        prepared = self._own(prepared, self.prepare)
         run, graph, trainer = self._new_run(prepared, sample_weight), prepared.graph, prepared.trainer
         words = graph.vocabulary_.words
         first, second = (trainer.model.get_layer(name) for name in ("first_layer", "second_layer"))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from wordweft.errors import UserError, warn
+from wordweft.models.copies import Groups, texts_having
 from wordweft.models.induct.stop_words import STOP_WORDS
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.words import Sequences, count_matrix
@@ -130,18 +131,28 @@ class Vocabulary(Mapping[str, int]):
 
     @classmethod
     def learn_and_encode(
-        cls, texts: Sequence[str], min_count: int = 2, max_size: int = MAX_VOCABULARY
+        cls,
+        texts: Sequence[str],
+        min_count: int = 2,
+        max_size: int = MAX_VOCABULARY,
+        min_texts: int = 1,
+        groups: Groups | None = None,
     ) -> tuple["Vocabulary", Documents]:
-        """The words seen `min_count` times or more, less the stop words, sorted; and the texts encoded."""
+        """The words seen `min_count` times or more, less the stop words, sorted; and the texts encoded.
+
+        A word must also be in `min_texts` of the `groups` of near-copies. The defaults are the paper's rule.
+        """
         tokens = Sequences.of(map(tokenize, texts))
-        common = (
-            tokens.vocabulary[index] for index in np.flatnonzero(np.bincount(tokens.indices) >= min_count)
-        )
-        words = sorted(word for word in common if word not in STOP_WORDS)
+        kept = np.bincount(tokens.indices) >= min_count
+        if min_texts > 1:
+            groups = np.arange(len(texts)) if groups is None else groups
+            kept &= texts_having(tokens.counts(), groups) >= min_texts
+        words = sorted({tokens.vocabulary[index] for index in np.flatnonzero(kept)}.difference(STOP_WORDS))
         if not any(character.isalnum() for word in words for character in word):
+            spread = f", in {min_texts} texts that are no near-copies (min_texts)," if min_texts > 1 else ""
             raise UserError(
                 f"The texts have no usable words: this model needs ASCII words that occur {min_count} times "
-                f"or more and are not English stop words. Check the text column. {_USE_WEFT}"
+                f"or more{spread} and are not English stop words. Check the text column. {_USE_WEFT}"
             )
         if len(words) > max_size:
             raise UserError(

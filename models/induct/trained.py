@@ -19,9 +19,10 @@ from wordweft.models.base import (
     Texts,
     check_texts,
 )
+from wordweft.models.copies import Groups, texts_having
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.inductive import FrozenWeights
-from wordweft.models.induct.settings import Run, Settings, TrainingLabels
+from wordweft.models.induct.settings import Run, Settings
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.saving.keras_files import write_network
@@ -44,6 +45,8 @@ class GraphSettings(Settings):
     hidden_units: int = 200
     window_size: int = 20
     min_count: int = 2
+    min_texts: int = 2
+    group_copies: bool = True
     calibrate: bool = True
     max_vocabulary: int = MAX_VOCABULARY
     max_memory_gb: float | None = None
@@ -59,7 +62,6 @@ class InductiveClassifier(TextClassifier, GraphSettings):
 
     can_explain = True
     _activation: ClassVar[str | None] = "relu"
-    _weights_class: ClassVar[type[FrozenWeights]] = FrozenWeights
     _keyed: "tuple[FrozenWeights, KeyedVectors] | None" = None
 
     vocabulary_: Vocabulary
@@ -77,21 +79,21 @@ class InductiveClassifier(TextClassifier, GraphSettings):
         self.classes_, self.vocabulary_ = run.labels.classes, graph.vocabulary_
         self.weights_, self.history_ = weights, history
         self.validation_rows_ = np.flatnonzero(run.held_out)
-        self.sharpness_ = self._fit_sharpness(graph.documents_, run.labels) if self.calibrate else None
+        self.sharpness_ = self._fit_sharpness(graph.documents_, run) if self.calibrate else None
         return self
 
-    def _fit_sharpness(self, documents: Documents, labels: TrainingLabels) -> float:
+    def _fit_sharpness(self, documents: Documents, run: Run) -> float:
         """What is calibrated is the logits over one plus the length of the edges.
 
         A new document's edges are not normalised, so its logits grow with its length, and equation 11 is all
         but certain of any text.
         """
         # A held-out text is judged once, and its copies lend it no words.
-        held = self.validation_rows_
+        held, labels = self.validation_rows_, run.labels
         kept = np.delete(np.arange(len(documents)), held)
         kept = np.union1d(kept, once := held[np.unique(labels.groups[held], return_index=True)[1]])
         documents, targets, rows = documents.take(kept), labels.targets[kept], np.searchsorted(kept, once)
-        held_out = as_if_new(documents, rows, self.min_count)
+        held_out = as_if_new(documents, rows, labels.groups[kept], self.min_count, self.min_texts)
         readable = self.vocabulary_.count_words(held_out) > 0  # The others get no confidence in any case.
         typical = np.flatnonzero(documents.lengths)
         typical = typical[:: max(1, len(typical) // _TYPICAL_TEXTS)]
@@ -99,6 +101,7 @@ class InductiveClassifier(TextClassifier, GraphSettings):
             self.weights_.scores(held_out, self._relu)[readable],
             targets[rows[readable]],
             self.weights_.scores(documents.take(typical), self._relu),
+            run.sample_weight[once[readable]],
         )
 
     def transform(self, texts: Texts) -> NDArray[np.float32]:
@@ -171,9 +174,13 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         self.vocabulary_ = Vocabulary.read(folder)
         with np.load(folder / "weights.npz") as arrays:
-            self.weights_ = self._weights_class(**arrays)
+            kind = self._weights_class(state)
+            self.weights_ = kind(**{field.name: arrays[field.name] for field in fields(kind)})
         self.history_ = state["history"]
-        self.sharpness_ = None if state.get("sharpness") is None else float(state["sharpness"])
+        self.sharpness_ = None if state["sharpness"] is None else float(state["sharpness"])
+
+    def _weights_class(self, state: dict[str, Any]) -> type[FrozenWeights]:
+        return FrozenWeights
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -181,12 +188,16 @@ class InductiveClassifier(TextClassifier, GraphSettings):
         return tags
 
 
-def as_if_new(documents: Documents, rows: NDArray[np.intp], min_count: int) -> Documents:
+def as_if_new(
+    documents: Documents, rows: NDArray[np.intp], groups: Groups, min_count: int, min_texts: int
+) -> Documents:
     """These training documents, each without the words that are in the vocabulary only thanks to it."""
     taken = documents.take(rows)
     owners = np.repeat(np.arange(len(taken)), taken.lengths)
     _, pairs, own = np.unique(
         owners * documents.vocabulary_size + taken.ids, return_inverse=True, return_counts=True
     )
-    kept = np.flatnonzero(np.bincount(documents.ids)[taken.ids] - own[pairs] >= min_count)
+    uses = np.bincount(documents.ids)[taken.ids] - own[pairs]
+    texts = texts_having(documents.counts(), np.unique(groups, return_inverse=True)[1])[taken.ids] - 1
+    kept = np.flatnonzero((uses >= min_count) & (texts >= min_texts))
     return Documents(taken.ids[kept], np.searchsorted(kept, taken.starts), documents.vocabulary_size)

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wordweft.models.registry import estimator_class
 
 Manifest = dict[str, Any]
@@ -33,13 +35,20 @@ def _untyped_arcs(manifest: Manifest, folder: Path) -> None:
     manifest["state"].setdefault("labels", [])
 
 
+def _identities_between_graphs(manifest: Manifest, folder: Path) -> None:
+    """Format 2 learned these matrices. Format 3 stored identities in their place, which are left unread."""
+    with np.load(folder / "weights.npz") as arrays:
+        between = arrays["hidden_between_kernel"]
+    manifest["state"]["projected"] = not np.array_equal(between, np.eye(len(between)))
+
+
 _STEPS: dict[str, list[Callable[[Manifest, Path], None]]] = {
     "WeftClassifier": [],
     "LinearClassifier": [],
     "InductGCNClassifier": [_uncalibrated],
     "InductSGCClassifier": [_uncalibrated],
     "InductS2GCClassifier": [_uncalibrated],
-    "InductTensorGCNClassifier": [_uncalibrated],
+    "InductTensorGCNClassifier": [_uncalibrated, _identities_between_graphs],
     "TextINGClassifier": [_uncalibrated],
     "SentenceClassifier": [_uncalibrated, _untyped_arcs],
     "ContextualEmbedder": [_untyped_arcs],

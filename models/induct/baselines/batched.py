@@ -17,7 +17,7 @@ from wordweft.models.base import (
 )
 from wordweft.models.copies import copy_groups
 from wordweft.models.induct.baselines.batches import Collate, Labelled
-from wordweft.models.induct.settings import Settings, TrainingLabels
+from wordweft.models.induct.settings import Prepared, Settings, TrainingLabels
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.scores.temperature import fit_sharpness, sharpened
@@ -30,23 +30,27 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class PreparedBatches(TrainingLabels):
-    """All of a fit that does not depend on the seed."""
-
+class PreparedBatches(Prepared):
     vocabulary: Vocabulary
     documents: Documents
     trainer: "BatchTrainer"
 
 
-class BatchedClassifier(TextClassifier, Settings):
+@dataclass(eq=False, repr=False, kw_only=True)
+class BatchSettings(Settings):
+    vectors: str | os.PathLike[str] | None = None
+    batch_size: int = 32
+    min_texts: int = 2
+    group_copies: bool = True
+
+
+class BatchedClassifier(TextClassifier, BatchSettings):
     """A subclass supplies its parameters, `_build` and `_collator`."""
 
     predicts_with_keras = True
     _max_words: ClassVar[int | None] = None
     _is_sparse: ClassVar[bool] = False
 
-    vectors: str | os.PathLike[str] | None
-    batch_size: int
     max_vocabulary = MAX_VOCABULARY
     calibrate = False
     _trainer: "BatchTrainer | None" = None
@@ -66,36 +70,47 @@ class BatchedClassifier(TextClassifier, Settings):
         callbacks: "Callbacks | None" = None,
     ) -> Self:
         """`sample_weight` has one number a text. `callbacks` is a list of Keras callbacks."""
-        return self.fit_prepared(self.prepare(texts, labels), sample_weight, callbacks)
+        return self._train(self.prepare(texts, labels), sample_weight, callbacks)
 
     def prepare(self, texts: Texts, labels: Labels) -> PreparedBatches:
-        """Encode the texts and build the model once. Fits that share the result also share that one model."""
+        """Encode the texts and build the training step once, for fits that differ only in their seed."""
         self._check_can_train()
         rows, classes, targets = check_training_set(texts, labels)
-        vocabulary, documents = Vocabulary.learn_and_encode(rows, max_size=self.max_vocabulary)
-        known = TrainingLabels(classes, targets, copy_groups(rows))
-        if self.vectors is None:
-            return self.prepare_encoded(known, vocabulary, documents)
-        from wordweft.models.induct.pretrained import widen
-
-        wider, table = widen(vocabulary, self.vectors)
-        trainer = self._trainer_for(lambda: self._build(len(vocabulary), table, len(classes)))
-        return PreparedBatches(classes, targets, known.groups, wider, self._cut(wider.encode(rows)), trainer)
-
-    def prepare_encoded(
-        self, labels: TrainingLabels, vocabulary: Vocabulary, documents: Documents
-    ) -> PreparedBatches:
-        """`prepare` for texts that are encoded already, and without pretrained vectors."""
-        trainer = self._trainer_for(lambda: self._build(len(vocabulary), None, len(labels.classes)))
-        return PreparedBatches(
-            labels.classes, labels.targets, labels.groups, vocabulary, self._cut(documents), trainer
+        groups = copy_groups(rows, self.group_copies)
+        vocabulary, documents = Vocabulary.learn_and_encode(
+            rows, max_size=self.max_vocabulary, min_texts=self.min_texts, groups=groups
         )
+        return self._prepare_encoded(rows, TrainingLabels(classes, targets, groups), vocabulary, documents)
+
+    def _prepare_encoded(
+        self, texts: list[str], labels: TrainingLabels, vocabulary: Vocabulary, documents: Documents
+    ) -> PreparedBatches:
+        words, table = len(vocabulary), None
+        if self.vectors is not None:
+            from wordweft.models.induct.pretrained import widen
+
+            vocabulary, table = widen(vocabulary, self.vectors)
+            documents = vocabulary.encode(texts)
+        trainer = self._trainer_for(lambda: self._build(words, table, len(labels.classes)))
+        known = labels.classes, labels.targets, labels.groups
+        return PreparedBatches(*known, texts, self._shaping(), vocabulary, self._cut(documents), trainer)
 
     def fit_prepared(
         self,
         prepared: PreparedBatches,
         sample_weight: ArrayLike | None = None,
         callbacks: "Callbacks | None" = None,
+    ) -> Self:
+        """The same model as `fit` gives on the texts and labels that went into `prepare`."""
+        shared = self._train(self._own(prepared, self.prepare), sample_weight, callbacks).model_
+        # The next fit trains the prepared network again, so this model keeps a copy.
+        self._trainer = self._trainer_for(lambda: type(shared).from_config(shared.get_config()))
+        self.model_ = self._trainer.model
+        self.model_.set_weights(shared.get_weights())
+        return self
+
+    def _train(
+        self, prepared: PreparedBatches, sample_weight: ArrayLike | None, callbacks: "Callbacks | None" = None
     ) -> Self:
         run = self._new_run(prepared, sample_weight)
         trainer, held_out = prepared.trainer, run.held_out
@@ -109,7 +124,9 @@ class BatchedClassifier(TextClassifier, Settings):
         if self.calibrate:
             logits = trainer.log_probabilities(validation.documents)
             real = slice(held_out.sum())  # With no row held out, these are the training rows.
-            self.sharpness_ = fit_sharpness(logits[real], validation.targets[real], logits)
+            self.sharpness_ = fit_sharpness(
+                logits[real], validation.targets[real], logits, run.sample_weight[held_out]
+            )
         return self
 
     def _trainer_for(self, build: "Callable[[], keras.Model]") -> "BatchTrainer":

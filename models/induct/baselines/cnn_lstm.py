@@ -1,6 +1,5 @@
 """The CNN and LSTM baselines of the InducT-GCN paper, for replication."""
 
-import os
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -23,10 +22,8 @@ class SequenceBaseline(BatchedClassifier):
     _max_words = 400
 
     structure: Literal["cnn", "lstm"] = "cnn"
-    vectors: str | os.PathLike[str] | None = None
     width: int = 100
     learning_rate: float = 0.003
-    batch_size: int = 32
 
     def _build(self, words: int, table: NDArray[np.float32] | None, classes: int) -> "keras.Model":
         from wordweft.models.induct.baselines.networks import cnn, lstm

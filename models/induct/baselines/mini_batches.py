@@ -35,26 +35,20 @@ class BatchTrainer:
     def fit(
         self, training: Labelled, validation: Labelled, run: Run, batch_size: int, callbacks: Callbacks | None
     ) -> History:
-        """Train from a new start. A run that fails leaves the weights as they were, for an earlier fit."""
+        """Train from a new start."""
         settings, rng = run.settings, run.rng
-        earlier = [variable.numpy() for variable in self.model.trainable_variables]
         steps = -(-len(training.targets) // batch_size)
-        try:
-            with self._device():
-                self._reseeder.restart(rng)
-                self._trainer.optimizer.restart(settings.learning_rate)
-                logs = self._trainer.fit(
-                    self._batches(training, batch_size, rng),
-                    range(settings.epochs * steps),
-                    steps,
-                    validate=lambda: self._validation_logs(validation),
-                    patience=settings.patience,
-                    callbacks=callbacks,
-                )
-        except BaseException:
-            for variable, value in zip(self.model.trainable_variables, earlier, strict=True):
-                variable.assign(value)
-            raise
+        with self._device():
+            self._reseeder.restart(rng)
+            self._trainer.optimizer.restart(settings.learning_rate)
+            logs = self._trainer.fit(
+                self._batches(training, batch_size, rng),
+                range(settings.epochs * steps),
+                steps,
+                validate=lambda: self._validation_logs(validation),
+                patience=settings.patience,
+                callbacks=callbacks,
+            )
         return {"loss": logs["loss"], "validation_loss": logs["val_loss"]}
 
     def log_probabilities(self, documents: Documents) -> NDArray[np.float64]:

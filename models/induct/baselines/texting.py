@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,6 @@ class TextINGClassifier(BatchedClassifier):
     steps: int = 2
     window_size: int = 3
     learning_rate: float = 0.005
-    batch_size: int = 32
     max_vocabulary: int = MAX_VOCABULARY
     calibrate: bool = True
 
@@ -54,7 +54,7 @@ class TextINGClassifier(BatchedClassifier):
         return texting(table, self.hidden_units, self.steps, classes, self.dropout)
 
     def _collator(self) -> Collate:
-        return lambda batch: word_graphs(batch, self.window_size)
+        return partial(word_graphs, window_size=self.window_size)
 
     def _export(self, folder: Path) -> dict[str, Any]:
         self.vocabulary_.write(folder)
@@ -65,4 +65,4 @@ class TextINGClassifier(BatchedClassifier):
         with backend.sparse_device():
             self.model_ = read_network(folder, sparse_input="adjacency")
         self.vocabulary_ = Vocabulary.read(folder)
-        self.history_, self.sharpness_ = state["history"], state.get("sharpness")
+        self.history_, self.sharpness_ = state["history"], state["sharpness"]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from wordweft.models import backend
 from wordweft.models.base import Labels, Texts, check_training_set
-from wordweft.models.copies import copy_groups
 from wordweft.models.induct.baselines.cnn_lstm import SequenceBaseline
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.graph import join, normalize, tf_idf
 from wordweft.models.induct.settings import Run, TrainingLabels
 from wordweft.models.induct.tensorgcn.graphs import Pairs, arcs, similar, word_edges
-from wordweft.models.induct.tensorgcn.inductive import GRAPHS, TensorWeights
+from wordweft.models.induct.tensorgcn.inductive import GRAPHS, ProjectedWeights, TensorWeights
 from wordweft.models.induct.tokens import Vocabulary, tokenize
 from wordweft.models.induct.trained import InductiveClassifier
 from wordweft.models.parsing.parser import Parser, find_parser
@@ -55,8 +54,6 @@ class InductTensorGCNClassifier(InductiveClassifier):
     The other parameters and the attributes are as for `InductGCNClassifier`, less `inductive_model_`.
     """
 
-    _weights_class = TensorWeights
-
     similarity: float = 0.95
     parser: str | os.PathLike[str] | None = None
 
@@ -70,8 +67,8 @@ class InductTensorGCNClassifier(InductiveClassifier):
         """`sample_weight` has one number a text. `callbacks` do not see the LSTM's epochs."""
         self._check_can_train()
         rows, classes, targets = check_training_set(texts, labels)
-        run = self._new_run(TrainingLabels(classes, targets, copy_groups(rows)), sample_weight)
         graph = self._graph(rows)
+        run = self._new_run(TrainingLabels(classes, targets, graph.groups_), sample_weight)
         adjacencies = self._adjacencies(rows, graph, self._similar_words(graph, run))
 
         from keras import ops
@@ -95,9 +92,6 @@ class InductTensorGCNClassifier(InductiveClassifier):
             for name, layers in _WITHIN.items()
             for part in ("kernel", "bias")
         }
-        for name, units in zip(_BETWEEN, (self.hidden_units, len(classes)), strict=True):
-            learned[f"{name}_kernel"] = np.eye(units, dtype=np.float32)
-            learned[f"{name}_bias"] = np.zeros(units, np.float32)
         word_hidden = hidden[len(rows) :].reshape(len(graph.vocabulary_), -1)
         weights = TensorWeights(**learned, word_hidden=word_hidden, idf=graph.idf_)
         return self._keep(weights, history, graph, run)
@@ -108,8 +102,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
         from wordweft.models.induct.tensorgcn.model import tensor_model
 
         words, hidden_units = len(self.vocabulary_), len(self.weights_.output_kernel)
-        between = cast(TensorWeights, self.weights_).hidden_between_kernel
-        projected = not np.array_equal(between, np.eye(hidden_units))
+        projected = isinstance(self.weights_, ProjectedWeights)
         model = tensor_model(words, hidden_units, len(self.classes_), self.dropout, projected)
         for name, layers in (_WITHIN | _BETWEEN if projected else _WITHIN).items():
             parts = (
@@ -118,6 +111,12 @@ class InductTensorGCNClassifier(InductiveClassifier):
             for layer, *arrays in zip(layers, *parts, strict=True):
                 model.get_layer(layer).set_weights(arrays)
         return model
+
+    def _export(self, folder: Path) -> dict[str, Any]:
+        return {**super()._export(folder), "projected": isinstance(self.weights_, ProjectedWeights)}
+
+    def _weights_class(self, state: dict[str, Any]) -> type[TensorWeights]:
+        return ProjectedWeights if state["projected"] else TensorWeights
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         super()._restore(folder, state)
@@ -146,8 +145,8 @@ class InductTensorGCNClassifier(InductiveClassifier):
             validation_fraction=self.validation_fraction,
             random_state=run.seed,
         )
-        prepared = lstm.prepare_encoded(run.labels, graph.vocabulary_, graph.documents_)
-        for ids, states in lstm_states(lstm.fit_prepared(prepared, run.weights).model_, prepared.documents):
+        prepared = lstm._prepare_encoded([], run.labels, graph.vocabulary_, graph.documents_)
+        for ids, states in lstm_states(lstm._train(prepared, run.weights).model_, prepared.documents):
             yield similar(ids, states, self.similarity)
 
 

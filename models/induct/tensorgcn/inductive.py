@@ -2,10 +2,10 @@
 
 With edges E and features X, for each graph g, where f is the leaky ReLU:
 
-    U_g = f((E + X) W0_g + b0_g)              H_g = f((sum of the other two U) M0 + c0)
-    V_g = f((E H_word_g + H_g) W1_g + b1_g)   Z_g = f((sum of the other two V) M1 + c1)
+    U_g = f((E + X) W0_g + b0_g)              H_g = f(the sum of the other two U)
+    V_g = f((E H_word_g + H_g) W1_g + b1_g)   Z_g = f(the sum of the other two V)
 
-The logits are the mean of the three Z. M is the identity and c is zero, except in a model of release 0.2.
+The logits are the mean of the three Z.
 """
 
 from dataclasses import dataclass
@@ -29,11 +29,6 @@ _LEAK = np.float32(0.2)  # Keras's `leaky_relu`.
 class TensorWeights(FrozenWeights):
     """In W0, b0, W1, b1 and H_word, the three graphs' columns lie side by side. `relu` is always true."""
 
-    hidden_between_kernel: Weights
-    hidden_between_bias: Weights
-    output_between_kernel: Weights
-    output_between_bias: Weights
-
     @cached_property
     def _word_logits(self) -> NDArray[np.float64]:
         return self._projected(self.word_hidden)
@@ -49,15 +44,15 @@ class TensorWeights(FrozenWeights):
         """As for InducT-GCN: the margin is traced back through each step, with the slopes held fixed."""
         edges, features = tf_idf(documents, self.idf)
         u = self._within_first(edges, features)
-        h = _between(u, self.hidden_between_kernel, self.hidden_between_bias)
+        h = self._between(u, "hidden")
         v = self._within_second(edges, _joined(h))
-        z = _between(v, self.output_between_kernel, self.output_between_bias)
+        z = self._between(v, "output")
         best, second = np.eye(z.shape[-1])[np.argsort(-z.mean(axis=1), axis=1, kind="stable")[:, :2].T]
 
         at_z = (best - second)[:, None] / len(GRAPHS) * _slope(z)
-        at_v = _others(at_z @ self.output_between_kernel.T) * _slope(v)
+        at_v = self._traced_back(at_z, "output") * _slope(v)
         at_h = np.einsum("ngc,hgc->ngh", at_v, _split(self.output_kernel)) * _slope(h)
-        at_u = _others(at_h @ self.hidden_between_kernel.T) * _slope(u)
+        at_u = self._traced_back(at_h, "hidden") * _slope(u)
         rows, words = np.repeat(np.arange(len(documents)), np.diff(edges.indptr)), edges.indices
         through_words = np.einsum("nc,nc->n", self._word_logits[words], _joined(at_v)[rows])
         through_self = np.einsum(
@@ -68,11 +63,11 @@ class TensorWeights(FrozenWeights):
 
     def _hidden(self, edges: sparse.csr_array, features: sparse.csr_array, relu: bool) -> Weights:
         u = self._within_first(edges, features)
-        return _joined(_between(u, self.hidden_between_kernel, self.hidden_between_bias))
+        return _joined(self._between(u, "hidden"))
 
     def _output(self, edges: sparse.csr_array, hidden: Weights) -> NDArray[np.float64]:
         v = self._within_second(edges, hidden)
-        return _between(v, self.output_between_kernel, self.output_between_bias).mean(axis=1)
+        return self._between(v, "output").mean(axis=1)
 
     def _within_first(self, edges: sparse.csr_array, features: sparse.csr_array) -> NDArray[Any]:
         return _split(_leaky(super()._hidden(edges, features, relu=False)))
@@ -84,10 +79,29 @@ class TensorWeights(FrozenWeights):
         kernels = np.ascontiguousarray(_split(self.output_kernel).transpose(1, 2, 0))
         return _joined(np.einsum("ngh,gch->ngc", _split(hidden), kernels)).astype(np.float64)
 
+    def _between(self, copies: NDArray[Any], layer: str) -> NDArray[Any]:
+        return _leaky(_others(copies))
 
-def _between(copies: NDArray[Any], kernel: Weights, bias: Weights) -> NDArray[Any]:
-    # Not `@`: BLAS orders its sums by the batch's shape, and a document's result must not depend on that.
-    return _leaky(np.einsum("ngi,oi->ngo", _others(copies), np.ascontiguousarray(kernel.T)) + bias)
+    def _traced_back(self, slopes: NDArray[Any], layer: str) -> NDArray[Any]:
+        return _others(slopes)
+
+
+@dataclass(frozen=True)
+class ProjectedWeights(TensorWeights):
+    """A model of saved format 2. It learned a matrix between the graphs, which no other weight can absorb."""
+
+    hidden_between_kernel: Weights
+    hidden_between_bias: Weights
+    output_between_kernel: Weights
+    output_between_bias: Weights
+
+    def _between(self, copies: NDArray[Any], layer: str) -> NDArray[Any]:
+        kernel, bias = (getattr(self, f"{layer}_between_{part}") for part in ("kernel", "bias"))
+        # Not `@`: BLAS orders its sums by the batch's shape, and a document's result must not depend on that.
+        return _leaky(np.einsum("ngi,oi->ngo", _others(copies), np.ascontiguousarray(kernel.T)) + bias)
+
+    def _traced_back(self, slopes: NDArray[Any], layer: str) -> NDArray[Any]:
+        return _others(slopes @ getattr(self, f"{layer}_between_kernel").T)
 
 
 def _others(copies: NDArray[Any]) -> NDArray[Any]:

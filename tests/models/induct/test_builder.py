@@ -28,7 +28,7 @@ def spelt(documents):
 @given(some_documents, some_documents, st.integers(1, 4))
 def test_it_agrees_with_the_dense_version(documents, new, window_size):
     documents = [*documents, list(range(5))]
-    graph = CorpusGraphBuilder(window_size=window_size, min_count=1).fit(spelt(documents))
+    graph = CorpusGraphBuilder(window_size=window_size, min_count=1, min_texts=1).fit(spelt(documents))
     adjacency, features, idf = dense_reference.graph(documents, 5, window_size)
     assert dict(graph.vocabulary_) == {f"w{word}": word for word in range(5)}
     found = graph.adjacency_, graph.features_, *graph.transform(spelt([[*each, 99] for each in new]))
@@ -73,7 +73,7 @@ def test_lost_text_is_reported_with_the_rows_left_empty(texts, empty):
         CorpusGraphBuilder().fit(texts)
     texts = [*texts, *["the parcel never arrived at the warehouse"] * 2]  # Now most of the text is kept.
     with pytest.warns(UserWarning, match=f"{empty} of {len(texts)} rows are left with no word.*weft"):
-        graph = CorpusGraphBuilder().fit(texts)
+        graph = CorpusGraphBuilder(min_texts=1).fit(texts)
     with pytest.warns(UserWarning, match="keeps only ASCII letters.*weft"):
         graph.transform(texts)
 

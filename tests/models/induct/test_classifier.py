@@ -70,7 +70,7 @@ def test_every_path_agrees_with_the_dense_version(kind, activation, powers, seed
     new = [[word % words for word in document] for document in [*random_documents(rng, 5), []]]
     texts, new_texts = ([" ".join(f"w{i}" for i in d) for d in group] for group in (documents, new))
     fitted = kind(hidden_units=6, epochs=3, window_size=4, min_count=1, calibrate=False, random_state=0)
-    fitted.fit(texts, np.arange(len(texts)) % 2)
+    fitted.set_params(min_texts=1).fit(texts, np.arange(len(texts)) % 2)
 
     adjacency, features, idf = dense_reference.graph(documents, words, 4)
     adjacency = dense_reference.normalize(adjacency)
@@ -181,7 +181,9 @@ def test_unreadable_texts_keep_their_rows(model):
 def test_a_class_with_one_example_is_learned_and_spelt_as_given():
     texts = ["apple pear apple", "pear apple", "apple pear plum", "car bus", "bus car car", "oak oak elm elm"]
     labels = ["01", "01", "01", "1", "1", "NA"]
-    assert InductGCNClassifier(random_state=0).fit(texts, labels).predict(texts).tolist() == labels
+    assert (
+        InductGCNClassifier(min_texts=1, random_state=0).fit(texts, labels).predict(texts).tolist() == labels
+    )
 
 
 def test_deleting_the_explaining_words_changes_predictions(model):

@@ -35,13 +35,18 @@ def test_tied_scores_have_a_sharpness_too():
     assert fit_sharpness(np.zeros((3, 2)), np.array([0, 1, 0]), np.zeros((5, 2))) == 1
 
 
-@given(st.lists(st.lists(st.integers(0, 5), max_size=6), min_size=1, max_size=5), st.integers(1, 3))
-def test_a_held_out_text_keeps_the_words_that_the_others_would_have_taught(documents, min_count):
+@given(st.lists(st.lists(st.integers(0, 5), max_size=6), min_size=1, max_size=6), *[st.integers(1, 3)] * 2)
+def test_a_held_out_text_keeps_the_words_that_the_others_would_have_taught(documents, min_count, min_texts):
     encoded = Vocabulary(f"w{i}" for i in range(6)).encode([" ".join(f"w{i}" for i in d) for d in documents])
-    found = as_if_new(encoded, np.arange(len(documents)), min_count)
-    for row, document in enumerate(documents):
-        others = [word for index, other in enumerate(documents) if index != row for word in other]
-        assert found[row].tolist() == [word for word in document if others.count(word) >= min_count]
+    groups = np.array([0, 7, 7, 3, 4, 4])[: len(documents)]
+    found = as_if_new(encoded, np.array([0]), groups, min_count, min_texts)
+    others = list(zip(groups[1:], documents[1:], strict=True))
+    assert found[0].tolist() == [
+        word
+        for word in documents[0]
+        if sum(other.count(word) for _, other in others) >= min_count
+        and len({group for group, other in others if word in other}) >= min_texts
+    ]
 
 
 def test_calibration_changes_the_confidence_alone_and_is_saved(tmp_path):
@@ -63,6 +68,15 @@ def test_calibration_changes_the_confidence_alone_and_is_saved(tmp_path):
     inputs = CorpusGraphBuilder().fit(TRAIN.texts).transform(TEST.texts)
     by_keras = calibrated.inductive_model_([to_sparse_tensor(each) for each in inputs])
     np.testing.assert_allclose(by_keras.numpy()[known_words > 0], probabilities[known_words > 0], atol=1e-5)
+
+
+def test_rows_of_little_weight_do_not_lower_the_confidence():
+    bad = np.arange(len(TRAIN)) % 2 == 0
+    labels = np.where(bad, np.random.default_rng(0).permutation(TRAIN.labels), TRAIN.labels)
+    model = InductGCNClassifier(hidden_units=32, validation_fraction=0.3, random_state=0)
+    model.fit(TRAIN.texts, labels, np.where(bad, 0.001, 1))
+    confidence = model.predict_proba(TEST.texts).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(TEST.texts, TEST.labels), abs=0.12)
 
 
 def test_copies_of_training_rows_do_not_raise_the_confidence():

@@ -63,12 +63,12 @@ def fitted():
         classifier.find_parser()
     except UserError:
         missing("TensorGCN needs the spaCy pipeline")
-    lstms, fit_prepared = [], classifier.SequenceBaseline.fit_prepared
+    lstms, train = [], classifier.SequenceBaseline._train
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             classifier.SequenceBaseline,
-            "fit_prepared",
-            lambda self, *arguments: lstms.append(self) or fit_prepared(self, *arguments),
+            "_train",
+            lambda self, *arguments: lstms.append(self) or train(self, *arguments),
         )
         model = InductTensorGCNClassifier(
             hidden_units=12, epochs=15, similarity=SIMILARITY, calibrate=False, random_state=0
@@ -196,6 +196,7 @@ def test_a_saved_model_predicts_without_tensorflow_or_a_parser(fitted, tmp_path)
     command = [sys.executable, "-c", code, tmp_path / "model", *TEST.texts]
     output = subprocess.check_output(command, env=os.environ | {"WORDWEFT_PARSER": "absent"})
     assert json.loads(output) == [fitted.model.predict_proba(TEST.texts).tolist(), []]
+    assert not [name for name in np.load(tmp_path / "model/weights.npz") if "between" in name]
     stored = keras.saving.load_model(tmp_path / "model" / "model.keras")
     np.testing.assert_array_equal(
         stored.get_layer("second_sequential").kernel, fitted.model.weights_.output_kernel[:, :4]
@@ -208,6 +209,11 @@ def test_a_model_with_weights_between_the_graphs_keeps_them():
     assert rebuilt.get_layer("first_between").kernel.shape == (4, 4)
     for ours, theirs in zip(rebuilt.get_weights(), stored.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_identity_matrices_are_dropped_at_load(tmp_path):
+    load(Path(__file__).parents[2] / "fixtures/models/format-3/induct-tensorgcn").save(tmp_path / "model")
+    assert not [name for name in np.load(tmp_path / "model/weights.npz") if "between" in name]
 
 
 def test_fitting_again_never_loads_a_pipeline_that_came_with_the_model(fitted, tmp_path):
