@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from wordweft.errors import UserError
-from wordweft.models.backend.devices import check_not_forked
+from wordweft.models.backend.devices import check_not_forked, float32_layers
 from wordweft.models.parameters import check_params
 from wordweft.models.saving import folder as saving
 from wordweft.models.saving.keras_files import NETWORK_FILE, BeforeNetwork, read_network, write_network
@@ -29,6 +29,7 @@ Explanation = list[tuple[str, float]]
 
 MIN_ROWS = 4
 
+_MAKE_NETWORKS = {"fit", "prepare", "fit_prepared", "_restore", "draw", "model_", "inductive_model_"}
 _ARRAYS_FILE = "arrays.npz"
 # A compiled step cannot be copied, nothing about single rows may travel, and each pickle gets a new marker.
 _LEFT_BEHIND = ("_trainer", "validation_rows_", "_before_network")
@@ -189,6 +190,9 @@ class TextEstimator(BaseEstimator):
             method = vars(cls).get(name)
             if inspect.isfunction(method) and {"texts", "prepared"} & {*inspect.signature(method).parameters}:
                 setattr(cls, name, _entry_point(method))
+        for name in _MAKE_NETWORKS & vars(cls).keys() if cls.__module__.startswith("wordweft.") else ():
+            member, wrap = vars(cls)[name], float32_layers()
+            setattr(cls, name, property(wrap(member.fget)) if isinstance(member, property) else wrap(member))
         super().__init_subclass__(**kwargs)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
