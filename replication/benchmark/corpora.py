@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from wordweft.datasets import catalogue, download
 from wordweft.datasets.corpora import Split, limited, load_corpus
@@ -15,15 +18,17 @@ from wordweft.datasets.tables.options import Location
 from wordweft.errors import UserError, unknown_name
 from wordweft.models.base import MIN_ROWS
 from wordweft.models.copies import Groups, copy_groups, without_copies
+from wordweft.models.training.split import hold_out
 from wordweft.replication.benchmark.file_split import split_rows
 from wordweft.replication.engine.cells import Attachment, Scale
 
-Protocol = Literal["induct", "thesis"]
+Protocol = Literal["induct", "thesis", "field"]
 
 # The test set of R8A-generated is made by the paper's own task. Read by name, it is R8's.
 _OURS = [
     name for name, each in catalogue.CATALOGUE.items() if each.kind == "corpus" and name != "R8A-generated"
 ]
+_FIELDS_OWN = ("field", "20NG-textgcn")
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Data:
     """A share of the labels is the start of these rows."""
     scored: Split
     unlabeled: list[str]
+    validation: Split
+    """The corpus's own, unless those are the scored rows. Otherwise empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +52,14 @@ class Column:
     """A file's rows."""
     copies: Groups | None = None
     """Among a file's scored rows."""
+    stand_in: bool = False
+
+    @property
+    def name(self) -> str:
+        """As a paper would print it."""
+        if self.title in _OURS:
+            return catalogue.entry(self.title).stands_in_for or self.title
+        return re.sub(r"(?i)(?<=.)(\.[a-z][a-z2]+)+$", "", Path(self.title).name) or self.title
 
     @property
     def percent(self) -> str:
@@ -58,7 +73,8 @@ def columns(
     scale: Scale,
     reading: ReadOptions,
 ) -> list[Column]:
-    names = {each: _catalogue_name(each, scale) for each in corpora}
+    # The cpu scale's stand-in for 20NG is the field's original.
+    names = {each: _catalogue_name(each, "cpu" if protocol == "field" else scale) for each in corpora}
     if not names:
         raise UserError("There is no corpus to run on. Name one or more.")
     if all(names.values()) and reading != ReadOptions():
@@ -69,10 +85,11 @@ def columns(
     found = []
     for title, name in {name or str(place): name for place, name in names.items()}.items():
         data = catalogued(name, protocol) if name else _read(title, protocol, reading)
-        of_a_file = () if name else (_attached(data), copy_groups(data.scored.texts))
+        attachment, copies = (None, None) if name else (_attached(data), copy_groups(data.scored.texts))
+        stand_in = bool(name and catalogue.entry(name).stands_in_for and (protocol, name) != _FIELDS_OWN)
         for share in shares or [_papers_share(name) if name and protocol == "induct" else 1.0]:
             rows = int(share * len(data.train) + 1e-9)  # Or 0.29 of 100 rows would be 28.
-            found.append(Column(title, share, rows, *of_a_file))
+            found.append(Column(title, share, rows, attachment, copies, stand_in))
             if rows < MIN_ROWS or len(set(data.train.labels[:rows])) < 2:
                 raise UserError(
                     f"{found[-1].percent} of the {len(data.train):,} training rows of {title} is {rows}, and "
@@ -107,14 +124,25 @@ def catalogued(name: str, protocol: Protocol) -> Data:
         )
     scored = corpus.validation if protocol == "thesis" else corpus.test or corpus.validation
     assert scored
-    return Data(corpus.train, scored, [])
+    return Data(corpus.train, scored, [], (scored is corpus.test and corpus.validation) or Split([], []))
 
 
 def _read(path: str, protocol: Protocol, reading: ReadOptions) -> Data:
     found = read_labelled(path, reading, keep_rows=True)
     rows = Split(found.texts, found.labels)
-    train, scored = map(rows.take, split_rows(path, found, "dev" if protocol == "thesis" else "test"))
-    return Data(train, scored, without_copies(found.unlabeled, scored.texts))
+    train, scored, dev = map(rows.take, split_rows(path, found, "dev" if protocol == "thesis" else "test"))
+    return Data(train, scored, without_copies(found.unlabeled, scored.texts), dev)
+
+
+def for_choosing(train: Split, validation: Split, seed: int) -> tuple[Split, Split]:
+    """The rows that a grid's settings train on and are compared on. Each seed holds out another tenth."""
+    if validation:
+        return train, validation
+    targets = np.unique(train.labels, return_inverse=True)[1]
+    held = hold_out(targets, 0.1, np.random.default_rng(seed), groups=copy_groups(train.texts))
+    if not held.any():
+        raise UserError("No training row can be spared to choose among a grid's settings. Raise --labels.")
+    return train.take(np.flatnonzero(~held)), train.take(np.flatnonzero(held))
 
 
 def _attached(data: Data) -> Attachment:
@@ -123,5 +151,5 @@ def _attached(data: Data) -> Attachment:
 
 
 def unpacked(attachment: Attachment) -> Data:
-    train, scored, unlabeled = json.loads(attachment.content)
-    return Data(Split(*train), Split(*scored), unlabeled)
+    train, scored, unlabeled, validation = json.loads(attachment.content)
+    return Data(Split(*train), Split(*scored), unlabeled, Split(*validation))

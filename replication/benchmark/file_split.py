@@ -22,8 +22,8 @@ _PART = re.compile(
 _TEST_EVERY = 5
 
 
-def split_rows(path: str, found: Labelled, wanted: str) -> tuple[list[int], list[int]]:
-    """The training rows, and those of the `wanted` part, `dev` or `test`, or else of the other one."""
+def split_rows(path: str, found: Labelled, wanted: str) -> tuple[list[int], list[int], list[int]]:
+    """The training rows; those of the `wanted` part, `dev` or `test`, or else the other; spare dev rows."""
     labels, groups, order = found.labels, copy_groups(found.texts).tolist(), list(range(len(found.labels)))
     random.Random(0).shuffle(order)
     if not (parts := _marked_parts(path, found)):
@@ -46,7 +46,8 @@ def split_rows(path: str, found: Labelled, wanted: str) -> tuple[list[int], list
         )
     # In this order, every start of the rows has the classes in proportion, and as many of them as it can.
     ranks, sizes = _ranks(train, labels), Counter(labels[row] for row in train)
-    return sorted(train, key=lambda row: ranks[row] / sizes[labels[row]]), scored
+    dev = [row for row, each in enumerate(parts) if each == "dev" != part]
+    return sorted(train, key=lambda row: ranks[row] / sizes[labels[row]]), scored, dev
 
 
 def _marked_parts(path: str, found: Labelled) -> list[str] | None:

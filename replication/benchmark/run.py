@@ -1,10 +1,11 @@
-"""`wordweft.benchmark`: declare the cells, run those that have no record, and write the tables."""
+"""`wordweft.benchmark`: declare the cells, run them, and write the tables."""
 
-import math
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from itertools import chain, product
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
@@ -18,24 +19,30 @@ from wordweft.errors import UserError, unknown_name, warn
 from wordweft.files import atomic_file
 from wordweft.models.backend.devices import Device
 from wordweft.replication.benchmark import plot, score_tables
+from wordweft.replication.benchmark.committed import field_rows, thesis_rows
 from wordweft.replication.benchmark.corpora import Column, Protocol, columns
-from wordweft.replication.benchmark.scores import Score, judge, measured
+from wordweft.replication.benchmark.scores import Score, choose, judge, measured
 from wordweft.replication.benchmark.tasks import ESTIMATOR
-from wordweft.replication.benchmark.thesis_rows import thesis_rows
 from wordweft.replication.benchmark.variants import Grid, Variant, variants
 from wordweft.replication.engine.cells import Cell
 from wordweft.replication.engine.estimates import meter
 from wordweft.replication.engine.executors import Executor, start_workers
-from wordweft.replication.engine.plan import check_data, make_plan
-from wordweft.replication.engine.records import Records, Store
-from wordweft.replication.engine.runner import Runner
+from wordweft.replication.engine.plan import check_data, make_plan, refuse_others_records
+from wordweft.replication.engine.records import Store
+from wordweft.replication.engine.runner import Runner, Workers
 from wordweft.replication.engine.supplies import Supplies
 from wordweft.replication.induct import experiments as induct
+from wordweft.replication.induct import field
 from wordweft.replication.report import figures
 from wordweft.replication.thesis import experiments as thesis
 
-_DEFAULTS = {"induct": (induct.CORPORA, 10), "thesis": (tuple(thesis.CORPORA), 3)}
+_DEFAULTS = {
+    "induct": (induct.CORPORA, 10),
+    "thesis": (tuple(thesis.CORPORA), 3),
+    "field": (field.CORPORA, 5),
+}
 """Each protocol's corpora and seeds."""
+_HOW_TO_RUN_THEM = "In a clone, `wordweft replicate induct/field --scale cpu` runs them."
 _TABLE, _RUNS = "benchmark.csv", "benchmark-runs.csv"
 
 
@@ -48,6 +55,7 @@ def benchmark(
     results: Location = "results-benchmark",
     *,
     protocol: Protocol = "induct",
+    resume: bool = False,
     use_unlabeled: bool = False,
     reading: ReadOptions | None = None,
     scale: Literal["cpu", "paper"] = "cpu",
@@ -63,10 +71,13 @@ def benchmark(
             a function or class that gives one, or `package.module:name` of any of those.
         corpora: Names of our corpora, or labelled files. By default the protocol's.
         labels: Shares of the training rows. By default the protocol's, and all the rows of a file.
-        seeds: How many runs each model gets, with seeds from 0. By default 10, or 3 for the thesis.
+        seeds: How many runs each model gets, with seeds from 0. By default 10, 3 or 5, by protocol.
         grid: `{model: {parameter: values}}`, or `{parameter: values}` for every model that has it.
-        results: The folder for the records, tables and plot. A run that has a record there is not repeated.
+            Validation rows choose one setting of each model, and only that one is tested.
+        results: The folder for the records, tables and plot.
         protocol: `thesis` scores the validation rows at the best and the last epoch, beside its own rows.
+            `field` trains on all the labels, beside the rows of `induct/field`.
+        resume: Keep the runs that have a record in `results`. A change to a model's code is not noticed.
         use_unlabeled: Give the other training texts to the models whose `fit` takes `unlabeled`.
         reading: How to read the files, where that cannot be found from them.
         scale: `cpu` uses the committed results' stand-ins for 20NG and for our models' default vectors.
@@ -78,6 +89,7 @@ def benchmark(
     Returns:
         A row for each run: `model`, `corpus`, `labels`, `params`, `seed`, `accuracy`, `macro_f1` and
         `seconds`, and for the thesis `last_accuracy`. The measures are NaN for a run that failed.
+        A grid adds `validation_accuracy` and `chosen`, and only a chosen setting has the other measures.
     """
     if protocol not in _DEFAULTS:
         raise unknown_name("protocol", protocol, _DEFAULTS)
@@ -95,34 +107,89 @@ def benchmark(
     rows = variants(models, grid or {}, scale, protocol)
     if use_unlabeled and not any(each.takes_unlabeled for each in rows):
         raise UserError("None of the models takes unlabelled texts. Leave out --use-unlabeled, or add weft.")
-    cells = {
-        column: {row: [_cell(row, column, s, protocol, use_unlabeled) for s in range(seeds)] for row in rows}
-        for column in columns(places, shares, protocol, scale, reading or ReadOptions())
-    }
     if device == "auto" and not any(each.may_use_gpu for each in rows):
         device = "cpu"  # Or there would be one worker for each GPU, and not for each core.
-    every = [(row, column, cell) for column in cells for row in rows for cell in cells[column][row]]
-    records = _run([cell for *_, cell in every], store, executor, device, jobs)
-
-    scores = []
-    for column, own in cells.items():
-        ran = {row: [records[cell] for cell in own[row] if cell in records] for row in rows}
-        rivals = [Score(row.model, row.params, column, ran[row], seeds) for row in rows]
-        judge(rivals := rivals + (thesis_rows(column, scale) if for_thesis else []))
-        scores += rivals
-    runs = pd.DataFrame(
-        [(row.model, column.title, column.share, row.params, cell.seed) for row, column, cell in every],
-        columns=["model", "corpus", "labels", "params", "seed"],
+    names, grids = (
+        _names(rows),
+        {row.model for row in rows if sum(row.model == each.model for each in rows) > 1},
     )
-    for name in ("accuracy", "macro_f1", "seconds", *["last_accuracy"] * for_thesis):
-        runs[name] = [measured(records[cell], name) if cell in records else math.nan for *_, cell in every]
-    text = _write(scores, runs, store, for_thesis)
+    own, tests, trials = {}, {}, {}
+    for column in columns(places, shares, protocol, scale, reading or ReadOptions()):
+        own[column] = [
+            Score(row.model, row.params, column, [], seeds, (), names[row.model], row.transductive)
+            for row in rows
+        ]
+        for row, score in zip(rows, own[column], strict=True):
+            tests[score], trials[score] = (
+                [_cell(row, column, seed, protocol, use_unlabeled, choosing) for seed in range(count)]
+                for choosing, count in ((False, seeds), (True, seeds * (row.model in grids)))
+            )
+    every = list(chain(*trials.values(), *tests.values()))
+    with closing(start_workers(executor, device, jobs, "cpu")) as workers:
+        check_data(every)
+        # All at once, so that a run that is stopped and resumed meets none of an earlier one's records.
+        for cell in () if resume else every:
+            store.path(cell).unlink(missing_ok=True)
+        refuse_others_records(every, store, device)
+        failed = _run(list(chain(*trials.values())), store, workers, "runs on validation rows")
+        for score in filter(trials.get, trials):
+            score.trials = list(store.records(trials[score]).values())
+        for column, model in product(own, grids):
+            choose([score for score in own[column] if score.model == model])
+        tests = {score: cells for score, cells in tests.items() if score.chosen and score.trials != []}
+        failed += _run(list(chain(*tests.values())), store, workers, "runs")
+
+    scores, absent = [], dict[str, list[str]]()
+    for score, cells in tests.items():
+        score.records = list(store.records(cells).values())
+    for column, rivals in own.items():
+        beside = (
+            thesis_rows(column, scale) if for_thesis else field_rows(column) if protocol == "field" else []
+        )
+        for score in beside:
+            if not (score.records or score.quoted or score.published):
+                absent.setdefault(score.model, []).append(column.name)
+            elif score.name in names.values():
+                score.model = score.name = f"{score.name} (wordweft)"
+        judge(rivals := rivals + [each for each in beside if each.records or each.quoted or each.published])
+        scores += rivals
+    text = _write(scores, runs := _runs(scores, for_thesis), store, protocol)
     if print_table:
         print(text, flush=True)
+    if absent:
+        rest = "; ".join(f"{model} on {', '.join(each)}" for model, each in absent.items())
+        print(f"Left out, with no record in results/: {rest}. {_HOW_TO_RUN_THEM}", file=sys.stderr)
     print(f"Tables and plot: {store.folder / 'benchmark'}.csv, .md, .tex, .png and .pdf", file=sys.stderr)
-    if failed := runs["accuracy"].isna().sum():
-        warn(f"{failed} of {len(runs)} runs failed. Running the benchmark again retries only those.")
+    if failed:
+        count = sum(map(len, (*trials.values(), *tests.values())))
+        warn(f"{failed} of {count} runs failed. With --resume, only those run again.")
+    runs.attrs["failed"] = failed
     return runs
+
+
+def _names(rows: Sequence[Variant]) -> dict[str, str]:
+    """In a table, `package.module:name` is its name alone, unless another model has that too."""
+    short = {row.model: re.sub(r"^[\w./\\-]+:(?=[\w.]+$)", "", row.model) for row in rows}
+    return {model: name if [*short.values()].count(name) == 1 else model for model, name in short.items()}
+
+
+def _runs(scores: Sequence[Score], for_thesis: bool) -> pd.DataFrame:
+    rows, grid = [], any(score.trials is not None for score in scores)
+    for s in (score for score in scores if not score.committed):
+        tests, trials = ({run.cell["seed"]: run for run in each} for each in (s.records, s.trials or ()))
+        for seed in range(s.seeds):
+            row = {
+                "model": s.model,
+                "corpus": s.column.title,
+                "labels": s.column.share,
+                "params": s.params,
+                "seed": seed,
+            }
+            for name in ("accuracy", "macro_f1", "seconds", *["last_accuracy"] * for_thesis):
+                row[name] = measured(tests.get(seed), name)
+            choice = {"validation_accuracy": measured(trials.get(seed), "accuracy"), "chosen": s.chosen}
+            rows.append(row | choice if grid else row)
+    return pd.DataFrame(rows)
 
 
 def _shares(labels: float | Iterable[float] | None) -> list[float]:
@@ -134,16 +201,19 @@ def _shares(labels: float | Iterable[float] | None) -> list[float]:
     return list(dict.fromkeys(map(float, shares)))
 
 
-def _cell(variant: Variant, column: Column, seed: int, protocol: Protocol, use_unlabeled: bool) -> Cell:
+def _cell(
+    variant: Variant, column: Column, seed: int, protocol: Protocol, use_unlabeled: bool, choosing: bool
+) -> Cell:
     corpus, unlabeled = Path(column.title).name, use_unlabeled and variant.takes_unlabeled
     own_file = {corpus: column.attachment} if column.attachment else {}
+    params = {"protocol": protocol, "rows": column.rows, "unlabeled": unlabeled}
     return Cell(
         "benchmark.tasks:classify",
         variant.model,
         corpus,
         "cpu",  # The scale has only chosen the corpus.
         seed,
-        {"protocol": protocol, "rows": column.rows, "unlabeled": unlabeled, "settings": variant.params},
+        params | {"settings": variant.params, "choosing": choosing},
         variant.resources,
         attachments={ESTIMATOR: variant.attachment, **own_file},
         tensorflow=variant.tensorflow,
@@ -151,29 +221,33 @@ def _cell(variant: Variant, column: Column, seed: int, protocol: Protocol, use_u
     )
 
 
-def _run(
-    cells: Sequence[Cell], store: Store, executor: Executor, device: Device, jobs: int | None
-) -> Records:
-    plan = make_plan(cells, store)
-    print(f"{len(plan.done):,} runs done, {len(plan.left):,} to go.", file=sys.stderr)
-    if plan.left:
-        check_data(plan.left)
+def _run(cells: Sequence[Cell], store: Store, workers: Workers, what: str) -> int:
+    """Returns how many failed."""
+    if cells:
+        plan = make_plan(cells, store)
+        print(f"{len(plan.done):,} {what} done, {len(plan.left):,} to go.", file=sys.stderr)
         with (
-            closing(start_workers(executor, device, jobs, "cpu")) as workers,
             Supplies(plan.left) as supplies,
             meter({cell: cell.seconds for cell in plan.left}, workers.count, supplies.lost) as ended,
         ):
             Runner(plan, store, workers, supplies, ended).run()
-    return store.records(cells)
+    return len(cells) - len(store.records(cells))
 
 
-def _write(scores: Sequence[Score], runs: pd.DataFrame, store: Store, for_thesis: bool) -> str:
+def _write(scores: Sequence[Score], runs: pd.DataFrame, store: Store, protocol: Protocol) -> str:
     """Write the files, and return the tables for the terminal."""
-    tables = score_tables.beside_the_thesis(scores) if for_thesis else [score_tables.by_model(scores)]
+    chosen, for_thesis = [score for score in scores if score.chosen], protocol == "thesis"
+
+    def tables(paper: bool = False, terminal: bool = False) -> list[score_tables.Table]:
+        made = score_tables.Tables(chosen, paper)
+        if protocol == "induct":
+            return [made.by_run() if terminal else made.by_model()]
+        return [made.beside_the_thesis() if for_thesis else made.by_model(), *made.leads()]
+
     measure = "Best validation accuracy" if for_thesis else "Test accuracy"
-    png, pdf = figures.as_files(lambda: plot.draw(scores, measure), "wordweft benchmark")
-    markdown = "\n".join(table.as_markdown() for table in tables).encode()
-    latex = "\n".join(table.as_latex() for table in tables).encode()
+    png, pdf = figures.as_files(lambda: plot.draw(chosen, measure), "wordweft benchmark")
+    markdown = "\n".join(table.as_markdown() for table in tables()).encode()
+    latex = "\n".join(table.as_latex() for table in tables(paper=True)).encode()
     means = pd.DataFrame(score_tables.csv_rows(scores, for_thesis))
     with store.lock("report"):  # Two benchmarks that end together must not leave some files of each.
         for suffix, content in {".md": markdown, ".tex": latex, ".png": png, ".pdf": pdf}.items():
@@ -182,4 +256,4 @@ def _write(scores: Sequence[Score], runs: pd.DataFrame, store: Store, for_thesis
         for name, frame in ((_TABLE, means), (_RUNS, runs)):
             with write_table(store.folder / name, list(frame.columns)) as write:
                 write([["" if pd.isna(value) else str(value) for value in row] for row in frame.to_numpy()])
-    return "\n\n".join(table.as_text() for table in (tables if for_thesis else [score_tables.by_run(scores)]))
+    return "\n\n".join(table.as_text() for table in tables(terminal=True))

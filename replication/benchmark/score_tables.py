@@ -1,19 +1,23 @@
 """A benchmark's scores for the terminal, and as CSV, Markdown and LaTeX."""
 
-import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from wordweft.display import aligned, printable
-from wordweft.replication.benchmark.scores import Score
+from wordweft.replication.benchmark.corpora import Column
+from wordweft.replication.benchmark.scores import Score, number
 from wordweft.replication.engine.significance import LEVEL
 from wordweft.replication.report import latex
 from wordweft.replication.report.csv_and_markdown import escaped
 
-Cells = Sequence[Sequence[str | Score]]
+Cells = list[Sequence[str | Score]]
 """The header, then the rows."""
 
 _BELOW = f"† is significantly below the best, both over the seeds and over the rows (p < {LEVEL})."
+_METHOD = "p is the larger of two t tests: one paired over the rows, and one over the seeds."
 
 
 class Table(NamedTuple):
@@ -21,13 +25,15 @@ class Table(NamedTuple):
     legend: str
     label: str = "benchmark"
 
-    def shown(self, escaped: Callable[[str], str], best: str, dagger: str) -> list[list[str]]:
+    def shown(
+        self, escaped: Callable[[str], str], best: str, dagger: str, paper: bool = False
+    ) -> list[list[str]]:
         """`best` has a %s in it."""
 
         def text(cell: str | Score) -> str:
             if isinstance(cell, str):
                 return escaped(printable(cell))
-            return (best if cell.best else "%s") % escaped(str(cell)) + dagger * cell.below_best
+            return (best if cell.best else "%s") % escaped(cell.text(paper)) + dagger * cell.below_best
 
         return [list(map(text, row)) for row in self.cells]
 
@@ -41,54 +47,111 @@ class Table(NamedTuple):
         return f"{table}\n\n{escaped(self.legend)}\n"
 
     def as_latex(self) -> str:
-        caption = r"$\dagger$".join(map(latex.escaped, self.legend.split("†")))
-        return latex.table(self.shown(latex.escaped, r"\textbf{%s}", r"$^\dagger$"), caption, self.label)
+        caption, _, legend = self.legend.partition("\n")
+        rows = self.shown(latex.escaped, r"\textbf{%s}", r"$^\dagger$", paper=True)
+        return latex.table(rows, latex.escaped(caption), self.label, latex.escaped(legend))
 
 
-def _number(value: float, form: str = ".4f") -> str:
-    return "" if math.isnan(value) else format(value, form)
+@dataclass
+class Tables:
+    """The tables of the chosen settings. For a `paper`, with percentages and the corpora's plain names."""
 
+    scores: Sequence[Score]
+    paper: bool = False
 
-def _legend(scores: Sequence[Score], measure: str = "Test accuracy") -> str:
-    if scores[0].seeds == 1:
-        return f"{measure} with one seed, which is too few to show significance."
-    return f"{measure}: the mean and standard deviation over {scores[0].seeds} seeds.\n{_BELOW}"
+    def __post_init__(self) -> None:
+        columns = dict.fromkeys(score.column for score in self.scores)
+        corpora = {each.title: each.name for each in columns}
+        plain = self.paper and len(set(corpora.values())) == len(corpora)
+        self.names = {each: each.name if plain else each.title for each in columns}
+        self.sweep = len(columns) > len(corpora)
+        self.headings = {
+            each: self.names[each] if self.paper and not self.sweep else self._short(each) for each in columns
+        }
 
+    def by_run(self) -> Table:
+        rows = [
+            (s.column.title, s.column.percent, s.title, s, number(s.mean("macro_f1"))) for s in self.scores
+        ]
+        return Table([("Corpus", "Labels", "Model", "Accuracy", "Macro F1"), *rows], self._legend())
 
-def by_run(scores: Sequence[Score]) -> Table:
-    rows = [(s.column.title, s.column.percent, s.title, s, _number(s.mean("macro_f1"))) for s in scores]
-    return Table([("Corpus", "Labels", "Model", "Accuracy", "Macro F1"), *rows], _legend(scores))
+    def by_model(self) -> Table:
+        rows: dict[str, dict[Column, str | Score]] = {}
+        for score in sorted(self.scores, key=lambda each: (bool(each.quoted), each.committed)):
+            rows.setdefault(score.title, dict.fromkeys(self.headings, "–"))[score.column] = score
+        cells: Cells = [(title, *each.values()) for title, each in rows.items()]
+        return Table([("Model", *self.headings.values()), *cells], self._legend())
 
+    def beside_the_thesis(self) -> Table:
+        rows: Cells = [("Corpus", "Model", "Epochs", "Best", "Last", "Published best, last")]
+        for s in self.scores:
+            epochs = str(len(s.records[0].history.get("validation_accuracy", ())) or "") if s.records else ""
+            printed = ", ".join(each and number(float(each), self.paper) for each in s.published)
+            last = number(s.mean("last_accuracy"), self.paper)
+            rows.append((self._short(s.column), s.title, epochs, s, last, printed))
+        legend = self._legend("Validation accuracy at the best and the last epoch")
+        note = "\nRows marked thesis are our committed runs. Published values are of the original data."
+        return Table(rows, legend + note * any(score.published for score in self.scores))
 
-def by_model(scores: Sequence[Score]) -> Table:
-    columns = dict.fromkeys(score.column for score in scores)
-    titles = dict.fromkeys(score.title for score in scores)
-    rows: Cells = [(title, *(score for score in scores if score.title == title)) for title in titles]
-    return Table([("Model", *(f"{each.title}, {each.percent}" for each in columns)), *rows], _legend(scores))
+    def leads(self) -> list[Table]:
+        """Of the user's models over every other. A paper gets a column for each corpus."""
+        pairs = [(a, b) for a in self.scores for b in self.scores if a.column is b.column and a is not b]
+        found = [(a, b, lead) for a, b in pairs if not a.committed and (lead := a.lead(b))]
+        rows: Cells = [("Corpus", "Lead of", "Over", "")]
+        rows += [(self._short(a.column), a.title, b.title, str(lead)) for a, b, lead in found]
+        if self.paper:
+            grid: dict[tuple[str, str], dict[Column, str]] = {}
+            for a, b, lead in found:
+                row = grid.setdefault((a.title, b.title), dict.fromkeys(self.headings, "–"))
+                row[a.column] = f"{100 * lead.difference:+z.2f} ({lead.test})".replace("-", "−")
+            rows = [
+                ("Lead of", "Over", *self.headings.values()),
+                *((*k, *v.values()) for k, v in grid.items()),
+            ]
+        return [Table(rows, f"Leads in points of accuracy.\n{_METHOD}", "benchmark-leads")] if found else []
 
+    def _short(self, column: Column) -> str:
+        return self.names[column] + f", {column.percent}" * (self.sweep or column.share < 1)
 
-def beside_the_thesis(scores: Sequence[Score]) -> list[Table]:
-    own = list(dict.fromkeys(score.title for score in scores if not score.published))
-    means: list[Sequence[str | Score]] = [
-        ("Corpus", "Model", "Epochs", "Best", "Last", "Published best, last")
-    ]
-    leads = [("Corpus", "Against", *(f"Lead of {title}" for title in own))]
-    for s in scores:
-        corpus = s.column.title + f", {s.column.percent}" * (s.column.share < 1)
-        epochs = str(len(s.records[0].history.get("validation_accuracy", ())) or "") if s.records else ""
-        means.append((corpus, s.title, epochs, s, _number(s.mean("last_accuracy")), ", ".join(s.published)))
-        rivals = (each for each in scores if each.column is s.column and not each.published)
-        if any(found := [None if each is s else each.lead(s) for each in rivals]):
-            leads.append((corpus, s.title, *(str(each or "") for each in found)))
-    legend = _legend(scores, "Validation accuracy at the best and the last epoch")
-    if any(score.published for score in scores):
-        legend += "\nRows marked thesis are our committed runs. Published values are of the original data."
-    method = "p is the larger of two paired t tests, over rows and over shared seeds. With one seed it is 1."
-    return [Table(means, legend), Table(leads, method, "benchmark-leads")][: 1 + (len(leads) > 1)]
+    def _legend(self, measure: str = "Test accuracy") -> str:
+        scores, seeds = self.scores, self.scores[0].seeds
+        runs = f": the mean and standard deviation over {seeds} seeds."
+        lines = [
+            measure + " (%)" * self.paper + (runs if seeds > 1 else " with one seed, too few for a test.")
+        ]
+        if self.paper and not self.sweep and any(c.share < 1 for c in self.names):
+            lines.append(f"Share of the labels: {self._by_column({c: c.percent for c in self.names})}.")
+        lines += dict.fromkeys(
+            f"{name} is the stand-in {c.title}."
+            for c, name in self.names.items()
+            if c.stand_in and name != c.title
+        )
+        lines += [_BELOW] * any(s.below_best for s in scores)
+        lines += ["‡ is transductive: it saw the scored texts, without labels."] * any(
+            s.transductive for s in scores
+        )
+        if any(s.quoted for s in scores):
+            lines.append("Quoted rows are other papers' values: not run, not tested and never marked best.")
+        if ours := dict.fromkeys(s.model for s in scores if s.committed and s.records and not s.published):
+            lines.append(f"From wordweft's committed runs, with their own seeds: {', '.join(ours)}.")
+        for title in dict.fromkeys(s.title for s in scores if s.params and s.records and not s.committed):
+            own = [s for s in scores if s.title == title and s.records and not s.committed]
+            how = "" if own[0].trials is None else ", chosen on validation rows"
+            lines.append(f"{title}{how}: {self._by_column({s.column: s.params for s in own})}.")
+        return "\n".join(map(printable, lines))
+
+    def _by_column(self, values: dict[Column, str]) -> str:
+        places: dict[str, list[str]] = {}
+        for column, value in values.items():
+            places.setdefault(value, []).append(self.headings[column])
+        return "; ".join(
+            value + f" on {' and '.join(each)}" * (len(places) > 1) for value, each in places.items()
+        )
 
 
 def csv_rows(scores: Sequence[Score], thesis: bool) -> list[dict[str, str]]:
-    rows = []
+    """Every setting, chosen or not. A quoted value is never in the column of ours."""
+    rows, grid = [], any(s.trials is not None for s in scores)
     for s in scores:
         row = {
             "model": s.model,
@@ -96,11 +159,16 @@ def csv_rows(scores: Sequence[Score], thesis: bool) -> list[dict[str, str]]:
             "corpus": s.column.title,
             "labels": f"{s.column.share:g}",
         }
-        row |= {"rows": str(s.column.rows), "runs": str(len(s.records)), "accuracy": _number(s.mean())}
-        row |= {"std": _number(s.std), "macro_f1": _number(s.mean("macro_f1")), "best": str(s.best).lower()}
-        row["p"] = "" if s.p is None else f"{s.p:.3g}"
+        row |= {"rows": str(s.column.rows), "runs": str(len(s.records))}
+        row |= {"accuracy": "" if s.quoted else number(s.mean()), "std": number(s.std)}
+        row |= {"macro_f1": number(s.mean("macro_f1")), "best": str(s.best).lower()}
+        row |= {"p": "" if np.isnan(s.p) else f"{s.p:.3g}", "transductive": str(s.transductive).lower()}
+        if grid:
+            row |= {"validation_accuracy": number(s.validation), "chosen": str(s.chosen).lower()}
         if thesis:
-            row["last_accuracy"] = _number(s.mean("last_accuracy"))
+            row["last_accuracy"] = number(s.mean("last_accuracy"))
             row["published"], row["published_last"] = s.published or ("", "")
+        elif any(each.quoted for each in scores):
+            row["quoted"] = number(s.quoted or np.nan)
         rows.append(row)
     return rows

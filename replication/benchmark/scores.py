@@ -11,10 +11,15 @@ from wordweft.replication.engine.records import Record
 from wordweft.replication.engine.significance import LEVEL, Lead, paired, right_by_row, welch
 
 
-def measured(record: Record, metric: str) -> float:
+def measured(record: Record | None, metric: str) -> float:
     """The thesis's records say `best_accuracy`. What a run did not measure is NaN."""
-    values = {"seconds": record.timings.get("training", np.nan), **record.metrics}
+    values = {"seconds": record.timings.get("training", np.nan), **record.metrics} if record else {}
     return values.get(f"best_{metric}", values.get(metric, np.nan))
+
+
+def number(fraction: float, paper: bool = False) -> str:
+    """For a paper, in percent."""
+    return "" if np.isnan(fraction) else f"{100 * fraction:.2f}" if paper else f"{fraction:.4f}"
 
 
 @dataclass(eq=False)
@@ -26,19 +31,34 @@ class Score:
     seeds: int
     published: Sequence[str] = ()
     """For a row of the thesis's: its best and last accuracy there."""
+    name: str = ""
+    """In the tables, if that is not `model`."""
+    transductive: bool = False
+    committed: bool = False
+    """The row is ours or another paper's, and not the user's."""
+    quoted: float | None = None
+    trials: Sequence[Record] | None = None
+    """For a setting of a grid, its runs on the validation rows."""
+    chosen: bool = True
     best: bool = False
-    p: float | None = None
+    p: float = np.nan
     """Of its difference from the best."""
 
     @property
     def title(self) -> str:
-        return f"{self.model} ({self.params})" if self.params else self.model
+        return (self.name or self.model) + " ‡" * self.transductive
+
+    @property
+    def validation(self) -> float:
+        return replace(self, records=self.trials or ()).mean()
 
     def values(self, metric: str = "accuracy") -> list[float]:
         return [measured(record, metric) for record in self.records]
 
     def mean(self, metric: str = "accuracy") -> float:
-        return fmean(self.values(metric)) if self.records else np.nan
+        return (
+            fmean(self.values(metric)) if self.records else (metric == "accuracy" and self.quoted) or np.nan
+        )
 
     @property
     def std(self) -> float:
@@ -46,14 +66,15 @@ class Score:
 
     @property
     def below_best(self) -> bool:
-        return self.p is not None and self.p < LEVEL
+        return self.p < LEVEL
 
-    def __str__(self) -> str:
-        if not self.records:
-            return "no record" if self.published else "failed"
-        spread = f" ± {self.std:.4f}" if len(self.records) > 1 else ""
+    def text(self, paper: bool) -> str:
+        if not (self.records or self.quoted):
+            return "no record" if self.committed else "failed"
+        varies = len(set(self.values()) if paper else self.records) > 1
+        spread = f" ± {number(self.std, paper)}" if varies else ""
         runs = f" ({len(self.records)} of {self.seeds} runs)" if len(self.records) < self.seeds else ""
-        return f"{self.mean():.4f}{spread}{runs}"
+        return f"{number(self.mean(), paper)}{spread}{runs}"
 
     def lead(self, other: "Score") -> Lead | None:
         """Over seeds alone, two models with no randomness would differ significantly by one row."""
@@ -62,6 +83,11 @@ class Score:
         if "test_right" in self.records[0].details:
             ours, theirs, part = self, other, "test"
             over_seeds = welch(ours.values(), theirs.values())
+            # One run says nothing of the seeds, unless it is ours of a model with no randomness.
+            exact = [each.committed and each.seeds == 1 for each in (self, other) if len(each.records) == 1]
+            over_seeds = replace(
+                over_seeds, p=np.nan if not all(exact) else 0 if len(exact) == 2 else over_seeds.p
+            )
         else:  # The thesis's claims pair the runs by seed.
             ours, theirs, part = self._on_seeds_of(other), other._on_seeds_of(self), "validation"
             if not ours.records:
@@ -79,10 +105,17 @@ class Score:
         return list(right if copies is None else np.bincount(copies, right)[np.unique(copies)])
 
 
+def choose(settings: Sequence[Score]) -> None:
+    """Keep the first of the best on the validation rows. One that failed with some seeds comes last."""
+    best = max(settings, key=lambda each: (len(each.trials or ()), each.validation))
+    for each in settings:
+        each.chosen = each is best
+
+
 def judge(scores: Sequence[Score]) -> None:
     """Mark the best of one column's scores, and test the others against it."""
     if best := max((score for score in scores if score.records), key=Score.mean, default=None):
         for score in scores:
-            score.best = best.mean() - score.mean() < 1e-12
+            score.best = not score.quoted and best.mean() - score.mean() < 1e-12
             if not score.best and (lead := best.lead(score)):
                 score.p = lead.p

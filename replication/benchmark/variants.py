@@ -2,14 +2,12 @@
 
 import inspect
 import io
-import os
 import pickle
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
@@ -22,10 +20,11 @@ from wordweft.datasets import catalogue
 from wordweft.errors import UserError, unknown_name
 from wordweft.models.induct.baselines.transductive import SGC, TextGCN
 from wordweft.models.registry import MODELS, create
-from wordweft.replication.benchmark.checksums import Checksum, layer_config, named_files, package_checksum
+from wordweft.replication.benchmark.checksums import checksum, layer_config, listed
 from wordweft.replication.benchmark.corpora import Protocol
 from wordweft.replication.engine.cells import Attachment, Scale
 from wordweft.replication.induct.tasks import BASELINES
+from wordweft.replication.papers_rules import as_published
 from wordweft.replication.thesis.experiments import CLASSIFIER_SETTINGS
 
 Grid = Mapping[str, Any]
@@ -37,14 +36,15 @@ NAMED: dict[str, Callable[[], Any]] = {
 }
 TRANSDUCTIVE = (TextGCN, SGC)
 
-_PLAIN = str | int | float
+_ON_THE_CPU = {"wordweft", "sklearn", "numpy", "scipy", *sys.stdlib_module_names}
+_DEFAULT_VECTORS = {"SentenceClassifier": "word2vec", "TextINGClassifier": "glove"}
 _SEEDS = ("random_state", "seed")
 _WITHOUT_KERAS = {"SGC", *(each.estimator for each in MODELS.values() if not each.needs_keras)}
 
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """One model with one combination of its grid's values: a row of the table."""
+    """One model with one combination of its grid's values."""
 
     model: str
     params: str
@@ -53,6 +53,7 @@ class Variant:
     tensorflow: bool
     may_use_gpu: bool
     takes_unlabeled: bool
+    transductive: bool
 
 
 def variants(models: Any, grid: Grid, scale: Scale, protocol: Protocol = "induct") -> list[Variant]:
@@ -62,20 +63,22 @@ def variants(models: Any, grid: Grid, scale: Scale, protocol: Protocol = "induct
     for name in grid.keys() - shared.keys() - sources.keys():
         raise unknown_name("benchmarked model", name, sources)
     found: list[Variant] = []
-    unused, valid, known = set(shared), set[str](), dict[str, str]()
+    unused, valid = set(shared), set[str]()
     for name, source in sources.items():
         own = {} if name in shared else grid.get(name, {})
-        rows: dict[str, Variant] = {}
+        rows: dict[object, Variant] = {}
         for settings in _combinations(shared | own):
             with _blaming(name):
                 estimator, taken = build(source, settings, 0)
-                if ours := _as_committed(source, estimator, scale, protocol):
-                    estimator, taken = build(source, ours | settings, 0)
+                named = any(source is each for each in NAMED.values())
+                if named and (protocol, scale) == ("thesis", "paper") and fit_takes(estimator, "validation"):
+                    estimator, taken = build(source, CLASSIFIER_SETTINGS[scale] | settings, 0)
                 settable = _settable(source, estimator)
                 for key in own.keys() - taken.keys():
                     raise _not_taken(key, f"{name} has no", settable)
-                variant = _variant(name, source, taken, estimator, known)
-            rows.setdefault(variant.attachment.checksum, variant)
+                # A parameter that only other models have repeats this one's combinations.
+                values = tuple(repr(v) if isinstance(v, str | int | float) else id(v) for v in taken.values())
+                rows[values] = _variant(name, source, taken, estimator, scale)
             unused, valid = unused - taken.keys(), valid | settable
         if len({each.params for each in rows.values()}) < len(rows):
             raise UserError(f"Two values in the grid of {name} read the same. Make each a model with a name.")
@@ -87,9 +90,9 @@ def variants(models: Any, grid: Grid, scale: Scale, protocol: Protocol = "induct
 
 def _sources(models: Any) -> dict[str, Any]:
     if not isinstance(models, Mapping):
-        listed = models if isinstance(models, list | tuple) else [models]
-        models = {_name(each): each for each in listed}
-        if any(models[_name(each)] != each for each in listed):
+        given = models if isinstance(models, list | tuple) else [models]
+        models = {_name(each): each for each in given}
+        if any(models[_name(each)] != each for each in given):
             raise UserError("Two of the models are of one class. Name them, in a dict from name to model.")
     if not models:
         raise UserError("There is no model to benchmark. Give one or more.")
@@ -101,20 +104,43 @@ def _sources(models: Any) -> dict[str, Any]:
     return sources
 
 
-def _as_committed(source: Any, estimator: Any, scale: Scale, protocol: Protocol) -> dict[str, Any]:
-    """The settings that make one of our models comparable with our records. Its row shows them."""
-    named, vectors = any(source is each for each in NAMED.values()), _vectors(estimator)
-    ours = named or (protocol == "thesis" and _our_classes(estimator))
-    wider = named and (protocol, scale) == ("thesis", "paper") and fit_takes(estimator, "validation")
-    settings = CLASSIFIER_SETTINGS[scale] if wider else {}
-    return ({"vectors": catalogue.resolve(vectors, scale)} if vectors and ours else {}) | settings
+def _parts(value: Any) -> list[Any]:
+    """An estimator and all that it holds, such as a pipeline's steps and their parameters."""
+    waiting, found = [value], {}
+    while waiting:
+        if id(part := waiting.pop()) not in found:
+            found[id(part)] = part
+            held = getattr(part, "__dict__", {}) if part is value or hasattr(part, "fit") else part
+            waiting += (
+                held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple) else ()
+            )
+    return list(found.values())
+
+
+def _conform(estimator: Any, settings: Mapping[str, Any], scale: Scale, papers: bool) -> dict[str, str]:
+    """Give our estimators in it the defaults of our records. Returns the vectors, for its row to show."""
+    kept, shown = {key.rpartition("__")[2] for key, value in settings.items() if value is not None}, {}
+    for part in filter(_our_classes, _parts(estimator)):
+        if papers:
+            as_published(part, kept)
+        default = next(filter(None, map(_DEFAULT_VECTORS.get, _our_classes(part))), None)
+        unnamed = default and "vectors" not in kept and part.vectors in {None, default} & {type(part).vectors}
+        if default and unnamed and _reads_vectors(part):
+            part.vectors = shown["vectors"] = catalogue.resolve(default, scale)
+    return shown
+
+
+def _reads_vectors(estimator: Any) -> bool:
+    """An embedder or an encoder takes their place."""
+    return not (getattr(estimator, "embedder", None) or getattr(estimator, "encoder", None))
 
 
 def _vectors(estimator: Any) -> str | None:
     """The word vectors that it reads from the catalogue."""
     name = getattr(estimator, "vectors", None)
-    replaced = getattr(estimator, "embedder", None) or getattr(estimator, "encoder", None)
-    return name if isinstance(name, str) and name in catalogue.CATALOGUE and not replaced else None
+    return (
+        name if isinstance(name, str) and name in catalogue.CATALOGUE and _reads_vectors(estimator) else None
+    )
 
 
 def _name(model: Any) -> str:
@@ -232,10 +258,6 @@ def fit_takes(estimator: Any, argument: str) -> bool:
     return hasattr(estimator, "fit") and argument in inspect.signature(estimator.fit).parameters
 
 
-def _state(estimator: Any) -> dict[str, Any]:
-    return {**getattr(estimator, "__dict__", {}), **_params(estimator), "": estimator}
-
-
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """Keras's own pickle of a layer opens only where its class has been registered."""
@@ -244,28 +266,27 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def _variant(
-    name: str, source: Any, settings: dict[str, Any], estimator: Any, known: dict[str, str]
-) -> Variant:
-    values = list((_params(estimator) or getattr(estimator, "__dict__", {})).values())
-    checksum, made = Checksum(known), {}
-    _Pickler(pickled := io.BytesIO()).dump((source, settings))
-    if _is_maker(source):  # It may read a file. What differs from call to call is chance.
-        made = checksum.shared(_state(estimator), _state(_seeded(build(source, settings, 1)[0], 0)))
-    plain = {key: repr(each) for key, each in made.items() if isinstance(each, _PLAIN) and not _is_seed(key)}
-    digest = checksum.of(source, settings, made, named_files([*values, *settings.values()]))
-    ours = [part for part in (estimator, *values) if _our_classes(part)]
-    tensorflow = not {"tensorflow", "keras"}.isdisjoint(checksum.packages) or any(
+def _variant(name: str, source: Any, settings: dict[str, Any], estimator: Any, scale: Scale) -> Variant:
+    _Pickler(pickled := io.BytesIO()).dump((source, settings, scale))
+    shown = listed(_conform(estimator, settings, scale, papers=False) | settings)
+    parts, params = _parts(estimator), _params(estimator) or getattr(estimator, "__dict__", {})
+    ours = list(filter(_our_classes, parts))
+    # What a user's own code runs on is not known, so it gets a GPU, and the back end if that is loaded.
+    packages = {(getattr(part, "__module__", None) or "builtins").partition(".")[0] for part in parts}
+    unknown = not packages <= _ON_THE_CPU
+    tensorflow = (unknown and "keras" in sys.modules) or any(
         _WITHOUT_KERAS.isdisjoint(_our_classes(part)) for part in ours
     )
+    digest = checksum({**params, **settings, "": type(estimator)}, [*parts, *settings.values()])
     return Variant(
         name,
-        _listed(settings),
-        Attachment(digest, pickle.dumps((checksum.editable, plain, pickled.getvalue()))),
+        shown,
+        Attachment(digest, pickled.getvalue()),
         tuple(dict.fromkeys(filter(None, map(_vectors, ours)))),
         tensorflow,
-        tensorflow or not {"torch", "jax"}.isdisjoint(checksum.packages),
+        tensorflow or unknown,
         fit_takes(estimator, "unlabeled"),
+        isinstance(estimator, TRANSDUCTIVE) or fit_takes(estimator, "test_texts"),
     )
 
 
@@ -273,32 +294,8 @@ def _our_classes(value: object) -> list[str]:
     return [each.__name__ for each in type(value).__mro__ if each.__module__.startswith("wordweft.models.")]
 
 
-def _listed(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={_spelt(value)}" for key, value in settings.items())
-
-
-def _spelt(value: Any) -> str:
-    if (config := layer_config(value)) is not None:
-        plain = {key: each for key, each in config.items() if isinstance(each, _PLAIN) and key != "trainable"}
-        return f"{type(value).__name__}({_listed(plain)})"
-    text = Path(value).name if isinstance(value, os.PathLike) else getattr(value, "__name__", str(value))
-    return re.sub(r" at 0x\w+", "", " ".join(text.split()))
-
-
-_as_imported = cache(package_checksum)
-
-
-def unpacked(attachment: Attachment, seed: int) -> Any:
-    """In a worker, the estimator of a `Variant`."""
-    packages, plain, pickled = pickle.loads(attachment.content)
-    for package, checksum in packages.items():
-        if _as_imported(package) != checksum:
-            raise UserError(
-                f"The module {package} has changed since the benchmark began, or is not the same on this "
-                "node. Run the benchmark again, with the same files everywhere."
-            )
-    source, settings = pickle.loads(pickled)
-    state = _state(estimator := build(source, settings, seed)[0])
-    if changed := [key for key, value in plain.items() if repr(state.get(key)) != value]:
-        raise UserError(f"The model's {changed[0]} has changed since the benchmark began. Run it again.")
+def unpacked(attachment: Attachment, seed: int, papers: bool = False) -> Any:
+    """In a worker, the estimator of a `Variant`. With `papers`, for one of the papers' corpora."""
+    source, settings, scale = pickle.loads(attachment.content)
+    _conform(estimator := build(source, settings, seed)[0], settings, scale, papers)
     return estimator

@@ -15,6 +15,7 @@ _MARKS = {
 _STAND_IN, _INCOMPLETE = r"\dagger", r"\ast"
 _MATHEMATICS = {
     **{"±": r"\pm", "×": r"\times", "−": "-", "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "→": r"\to"},
+    **{"†": r"^\dagger", "‡": r"^\ddagger"},
     **{"²": "^2", "³": "^3", "<": "<", ">": ">", "|": "|", "\\": r"\backslash", "~": r"\sim"},
 }
 _ESCAPES = {

@@ -103,6 +103,10 @@ def test_an_option_that_cannot_be_honoured_is_an_error(refused, tmp_path, argume
 def test_settings_are_typed():
     given = model_settings(epochs=2, assignments=["drop-out=.5", "a=True", "b=none", "c=both", "d=1e-3"])
     assert given == {"epochs": 2, "drop_out": 0.5, "a": True, "b": None, "c": "both", "d": 0.001}
+    assert model_settings(assignments=["edges=none", "a__edges=None"]) == {
+        "edges": "none",
+        "a__edges": "none",
+    }
 
 
 def test_out_is_checked_before_the_file_is_read(refused, tmp_path):

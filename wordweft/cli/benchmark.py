@@ -17,7 +17,9 @@ _VALUE = re.compile(r'(?:\[[^]]*]|\([^)]*\)|\{[^}]*}|"[^"]*"|[^,])+')  # A comma
 def benchmark(
     models: Annotated[
         list[str],
-        typer.Argument(metavar="MODEL", help="A name such as induct-gcn or textgcn, or package.module:name."),
+        typer.Argument(
+            metavar="MODEL", help="Such as induct-gcn or package.module:name. TITLE=MODEL names its row."
+        ),
     ],
     *,
     corpora: Annotated[
@@ -29,19 +31,22 @@ def benchmark(
     ] = None,
     seeds: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Runs of each model. Default: 10, or the thesis's 3."),
+        typer.Option(metavar="N", min=1, help="Runs of each model. Default: the protocol's."),
     ] = None,
     protocol: Annotated[
-        Literal["induct", "thesis"],
-        typer.Option(help="thesis reports the best and last epoch beside its rows."),
+        Literal["induct", "thesis", "field"],
+        typer.Option(help="induct has few labels. thesis and field put your model beside their rows."),
     ] = "induct",
     assignments: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=V1,V2", help="Values to try, in every model that has NAME."),
+        typer.Option("--set", metavar="NAME=V1,V2", help="Values to choose among on validation rows."),
     ] = None,
     results: Annotated[Path, typer.Option(metavar="DIR", help="Where records and tables go.")] = Path(
         "results-benchmark"
     ),
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Keep the runs in --results. Changed code is not noticed.")
+    ] = False,
     use_unlabeled: Annotated[
         bool, typer.Option("--use-unlabeled", help="Give the other training texts to models such as weft.")
     ] = False,
@@ -54,20 +59,21 @@ def benchmark(
     executor: options.Executor = "local",
     reading: ReadOptions,
 ) -> None:
-    """Run your own model beside ours, with several seeds and shares of the labels. A stopped run resumes."""
+    """Run your own model beside ours, with several seeds and shares of the labels."""
     shares = None if labels is None else [_share(each) for each in _listed(labels)]
     grid = _grid(assignments or [])
 
     from wordweft.replication.benchmark import run
 
     runs = run.benchmark(
-        [name for each in models for name in _listed(each)],
+        _named(models),
         corpora if corpora is None or Path(corpora).is_file() else _listed(corpora),
         shares,
         seeds,
         grid,
         results,
         protocol=protocol,
+        resume=resume,
         use_unlabeled=use_unlabeled,
         reading=reading,
         scale=scale,
@@ -76,12 +82,20 @@ def benchmark(
         executor=executor,
         print_table=True,
     )
-    if runs["accuracy"].isna().any():
+    if runs.attrs["failed"]:
         raise typer.Exit(1)
 
 
 def _listed(text: str) -> list[str]:
     return [each.strip() for each in text.split(",") if each.strip()]
+
+
+def _named(models: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for title, _, model in (name.rpartition("=") for each in models for name in _listed(each)):
+        if found.setdefault(title.strip() or model, model.strip()) != model.strip():
+            raise UserError(f"Two models are called {title or model!r}. Give each a title of its own.")
+    return found
 
 
 def _share(text: str) -> float:

@@ -3,6 +3,7 @@
 import csv
 import random
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from wordweft.datasets import download
 from wordweft.datasets.corpora import load_corpus
 from wordweft.datasets.tables import ReadOptions
 from wordweft.replication.benchmark.corpora import columns, unpacked
-from wordweft.replication.engine.records import Store, default_folder
+from wordweft.replication.engine.records import Store, default_folder, read_record
 from wordweft.replication.induct.experiments import runs as papers_runs
 from wordweft.replication.induct.labels import share_runs
 
@@ -52,32 +53,32 @@ def rows(tmp_path, monkeypatch):
     sys.modules.pop("own_model", None)
 
 
-def test_runs_are_what_scikit_learn_gives_and_are_repeated_only_after_a_change(rows, capfd):
-    def go():
+def test_runs_are_what_scikit_learn_gives_and_are_reused_only_when_resumed(rows, capfd):
+    def go(alpha=0.1, **options):
         models = {
-            "bayes": make_pipeline(CountVectorizer(), MultinomialNB()),
+            "bayes": make_pipeline(CountVectorizer(), MultinomialNB(alpha=alpha)),
             "guess": make_pipeline(CountVectorizer(), DummyClassifier(strategy="uniform")),
         }
-        return benchmark(models, "mine.csv", seeds=3, grid={"bayes": {"alpha": [0.1, 50]}}, jobs=1)
+        return benchmark(models, "mine.csv", seeds=3, jobs=1, **options)
 
     runs = go()
     assert " ".join(runs.columns) == "model corpus labels params seed accuracy macro_f1 seconds"
     train, test = rows[:100], rows[100:]
-    for alpha in (0.1, 50):
-        model = make_pipeline(CountVectorizer(), MultinomialNB(alpha=alpha)).fit(train.text, train.label)
-        ours = runs[runs.params == f"alpha={alpha}"]
-        assert list(ours.accuracy) == [model.score(test.text, test.label)] * 3
-        assert ours.macro_f1.iloc[0] == f1_score(test.label, model.predict(test.text), average="macro")
+    model = make_pipeline(CountVectorizer(), MultinomialNB(alpha=0.1)).fit(train.text, train.label)
+    assert list(runs.accuracy[:3]) == [model.score(test.text, test.label)] * 3
+    assert runs.macro_f1[0] == f1_score(test.label, model.predict(test.text), average="macro")
     assert runs[runs.model == "guess"].accuracy.nunique() > 1  # The seed reaches a step of a pipeline.
     np.testing.assert_allclose(pd.read_csv("results-benchmark/benchmark-runs.csv").accuracy, runs.accuracy)
 
-    assert go().equals(runs)
-    assert "9 runs done, 0 to go" in capfd.readouterr().err
+    assert go(resume=True).equals(runs)
+    assert "6 runs done, 0 to go" in capfd.readouterr().err
+    go(50, resume=True)
+    assert "3 runs done, 3 to go" in capfd.readouterr().err
     rows.assign(label=[*rows.label[:-1], "red"]).to_csv("mine.csv", index=False)
-    assert go().accuracy[0] != runs.accuracy[0]
+    assert go(resume=True).accuracy[0] != runs.accuracy[0]
 
 
-def test_the_command_survives_a_model_that_raises_and_notices_edited_code(rows, tmp_path, capfd):
+def test_the_command_survives_a_model_that_raises_and_runs_edited_code(rows, tmp_path, capfd):
     def go(label, *more):
         (tmp_path / "own_model.py").write_text(MODULE.format(label=label))
         code = run(
@@ -86,15 +87,55 @@ def test_the_command_survives_a_model_that_raises_and_notices_edited_code(rows, 
         with (tmp_path / "results-benchmark/benchmark.csv").open() as file:
             return code, {(row["model"], row["params"]): row["accuracy"] for row in csv.DictReader(file)}
 
-    code, table = go("blue", "sgc", "--set", "fail=true,false")
-    assert code == 1 and float(table.pop(("sgc", ""))) > 0.6
+    code, table = go("blue", "Their SGC=sgc", "--set", "fail=true,false")
+    assert code == 1 and float(table.pop(("Their SGC", ""))) > 0.6
     assert table == {("own_model:Constant", "fail=True"): "", ("own_model:Constant", "fail=False"): "0.7500"}
     out, err = capfd.readouterr()
-    assert "failed" in out and "it broke" in err and "2 of 6 runs failed" in err
-    for suffix in ("md", "tex", "png", "pdf"):
+    assert "Their SGC ‡" in out and "it broke" in err and "2 of 8 runs failed" in err
+    assert r"Constant & 75.00" in (tmp_path / "results-benchmark/benchmark.tex").read_text()
+    for suffix in ("md", "png", "pdf"):
         assert (tmp_path / f"results-benchmark/benchmark.{suffix}").stat().st_size
 
     assert go("red", "--set", "fail=false") == (0, {("own_model:Constant", "fail=False"): "0.2500"})
+
+
+@pytest.mark.parametrize(("protocol", "dev"), [("induct", True), ("field", False), ("thesis", True)])
+def test_a_grid_chooses_on_validation_rows_and_only_its_choice_meets_the_scored_ones(protocol, dev, rows):
+    class Constant:
+        def __init__(self, label="red"):
+            self.label = label
+
+        def fit(self, texts, labels, test_texts):
+            assert not {*texts} & {*test_texts}
+            self.expected = test_texts
+            self.history_ = {"rows": [len(texts), np.float32(len(test_texts)), np.nan, 1], "note": "text"}
+
+        def predict(self, texts):
+            assert texts == self.expected
+            return [self.label] * len(texts)
+
+    # Blue is right on most training rows, green on most dev rows, and red on most test rows.
+    parts = {
+        "train": ["blue"] * 98 + ["red", "green"],
+        "dev": ["green"] * 40,
+        "test": ["red"] * 50 + ["blue"] * 10,
+    }
+    table = [(label, part) for part, labels in parts.items() for label in labels if dev or part != "dev"]
+    table = pd.DataFrame(table, columns=["label", "split"])
+    table.assign(text=[f"word{row}" for row in table.index]).to_csv("mine.csv", index=False)
+    grid, reading = {"label": ["red", "green", "blue"]}, ReadOptions(label_column="label")
+    runs = benchmark(Constant, "mine.csv", seeds=1, grid=grid, protocol=protocol, reading=reading, jobs=1)
+
+    chosen = [False, True, False] if protocol == "induct" else [False, False, True]
+    assert list(runs.chosen) == list(runs.accuracy.notna()) == list(runs.validation_accuracy) == chosen
+    assert runs.accuracy.max() == (10 / 60 if protocol == "field" else 0)
+    means = pd.read_csv("results-benchmark/benchmark.csv")
+    assert list(means.chosen) == list(means.validation_accuracy) == chosen and means.transductive.all()
+    histories = [read_record(path).history for path in Store(Path("results-benchmark")).paths()]
+    choosing, scored = [100, 40] if protocol == "induct" else [90, 10], 40 if protocol == "thesis" else 60
+    assert histories.count({"rows": choosing}) >= 3 and {"rows": [100, scored]} in histories
+    text = Path("results-benchmark/benchmark.md").read_text("utf-8")
+    assert text.count("| Constant ‡ |") == 1 and f"validation rows: {runs.params[runs.chosen].item()}" in text
 
 
 def test_answers_that_are_not_the_labels_fail_and_do_not_score_zero(rows, capfd):
@@ -200,6 +241,7 @@ def test_a_files_own_split_is_questioned_where_it_leaks_or_is_unclear(rows):
         ("collections:Counter", "has no fit and predict"),
         ("linear sgc --set depth=1,2", "None of the models (linear, sgc) has the parameter 'depth'"),
         ("linear --set random_state=1", "use --seeds"),
+        ("a=linear a=sgc", "Two models are called 'a'"),
         ("linear --set depth", "NAME=V1,V2"),
         ("linear --labels 5", "0.05 for 5%"),
         ("linear --labels half", "0.01,0.05"),

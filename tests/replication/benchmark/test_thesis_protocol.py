@@ -6,12 +6,12 @@ import re
 import pytest
 import requirements
 
-from wordweft import UserError, benchmark
+from wordweft import SentenceClassifier, UserError, benchmark
 from wordweft.cli import run
 from wordweft.datasets import download
 from wordweft.datasets.corpora import load_corpus
+from wordweft.replication.benchmark.committed import thesis_rows
 from wordweft.replication.benchmark.corpora import Column
-from wordweft.replication.benchmark.thesis_rows import thesis_rows
 from wordweft.replication.benchmark.variants import unpacked, variants
 from wordweft.replication.engine.records import Store
 from wordweft.replication.thesis.experiments import yardstick
@@ -104,18 +104,23 @@ def test_the_command_uses_the_thesis_split_and_tests_the_leads(tmp_path, capfd, 
     assert len(LEAD.findall(capfd.readouterr().out)) == len(others)
 
 
-def test_layers_of_ones_own_are_told_apart_by_code_and_arguments_and_reach_the_worker():
+def test_layers_of_ones_own_are_told_apart_by_their_arguments_and_reach_the_worker():
     def variant(code, scale):
         exec(code, names := {"__name__": "__main__"})
         return variants(names["Model"], {"layer": [names["Mine"](scale)]}, "cpu", "thesis")[0]
 
-    first, again, larger, other = (
-        variant(*each)
-        for each in ((LAYER, 1), (LAYER, 1), (LAYER, 2), (LAYER.replace("* inputs", "+ inputs"), 1))
-    )
+    first, again, larger = (variant(LAYER, scale) for scale in (1, 1, 2))
     assert (first.params, first.attachment.checksum) == (again.params, again.attachment.checksum)
-    assert len({each.attachment.checksum for each in (first, larger, other)}) == 3
+    assert first.attachment.checksum != larger.attachment.checksum
     assert (larger.params, unpacked(larger.attachment, 0).layer.scale) == ("layer=Mine(scale=2)", 2)
+
+
+def test_a_grid_reaches_into_a_layer():
+    exec(LAYER, names := {"__name__": "__main__"})
+    model = SentenceClassifier("arma", convolution=names["Mine"](), vectors="sample-vectors")
+    found = variants(model, {"convolution__scale": [2, 3]}, "cpu")
+    assert [unpacked(each.attachment, 0).convolution.scale for each in found] == [2, 3]
+    assert found[0].tensorflow and found[0].attachment.checksum != found[1].attachment.checksum
 
 
 def test_the_manuals_layer_gets_a_row_beside_the_thesis(tmp_path, monkeypatch, capfd, pytestconfig):

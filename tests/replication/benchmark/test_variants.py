@@ -3,15 +3,17 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from wordweft import UserError
+from wordweft import InductGCNClassifier, SentenceClassifier, UserError, WeftClassifier
 from wordweft.replication.benchmark import plot, score_tables
 from wordweft.replication.benchmark import variants as models
 from wordweft.replication.benchmark.corpora import Column
@@ -20,16 +22,11 @@ from wordweft.replication.engine.cells import Outcome
 from wordweft.replication.thesis import claims
 
 NOTEBOOK = """
-STOP = {"a", "b", "c"}
-
-def clean(text):
-    return [word for word in text.lower().split() if word not in STOP]
-
 class Model:
     def __init__(self, depth=1, words="words.txt"):
-        self.depth, self.words = depth, words
+        self.depth, self.words, self.stop = depth, words, {"a", "b", "c"}
     def fit(self, texts, labels):
-        self.seen = [clean(text) for text in texts]
+        pass
     def predict(self, texts):
         return ["a" for _ in texts]
 
@@ -48,56 +45,26 @@ def in_notebook(code):
     return checksum(names["model"])
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [("Model(1)", "Model(2)"), ('["a" for', '["b" for'), ("lower", "upper"), ('"c"}', '"d"}')]
-)
-def test_a_change_to_a_parameter_a_method_or_what_it_uses_makes_another_estimator(old, new):
-    assert in_notebook(NOTEBOOK) == in_notebook("\n# Moved down.\n" + NOTEBOOK)
-    assert in_notebook(NOTEBOOK) != in_notebook(NOTEBOOK.replace(old, new))
-
-
-def test_so_does_a_change_to_a_file_that_it_names_or_a_module_that_it_imports(tmp_path, monkeypatch):
+def test_a_resumed_run_tells_estimators_apart_by_their_parameters_and_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "outer_part.py").write_text("import inner_part")
-    code, seen = NOTEBOOK.replace("self.seen = ", "import outer_part; self.seen = "), set()
-    for name, text in (
-        ("inner_part.py", "A = 1"),
-        ("inner_part.py", "A = 2"),
-        ("words.txt", "a"),
-        ("words.txt", "b"),
-    ):
-        (tmp_path / name).write_text(text)
-        seen.add(in_notebook(code))
-    assert len(seen) == 4
+    seen = [
+        in_notebook(NOTEBOOK.replace("Model(1)", each)) for each in ("Model(1)", "Model(2)", "Model({1})")
+    ]
+    for text in "ab":
+        (tmp_path / "words.txt").write_text(text)
+        seen.append(in_notebook(NOTEBOOK))
+    arrays = [np.zeros(5000), np.eye(1, 5000, 2500)[0]]  # They print the same.
+    seen += [checksum(make_pipeline(SGDClassifier(class_weight=each))) for each in arrays]
+    assert len(set(seen)) == 7
 
 
-FACTORY = """
-import json, random, threading
-from pathlib import Path
-
-def model():
-    made = Model()
-    made.depth, made.stop = json.loads(Path("settings.json").read_text())
-    made.start, made.lock = random.random(), threading.Lock()
-    return made
-"""
-
-
-def test_a_factory_counts_by_what_it_makes_of_a_file_and_not_by_chance(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    seen = []
-    for settings in ('[1, ["a"]]', '[1, ["a"]]', '[2, ["a"]]', '[2, ["b"]]'):
-        (tmp_path / "settings.json").write_text(settings)
-        seen.append(in_notebook(NOTEBOOK + FACTORY))
-    assert seen[0] == seen[1] and len(set(seen)) == 3
-
-    exec(NOTEBOOK + FACTORY, names := {"__name__": "__main__"})
-    (variant,) = models.variants(names["model"], {}, "cpu")
-    assert models.unpacked(variant.attachment, 3).depth == 2
-    (tmp_path / "settings.json").write_text("[5, []]")
-    with pytest.raises(UserError, match="depth has changed since"):
-        models.unpacked(variant.attachment, 3)
+def test_two_values_of_a_grid_that_read_the_same_are_not_taken_for_one():
+    with pytest.raises(UserError, match="read the same"):
+        models.variants(
+            make_pipeline(TfidfVectorizer(), SGDClassifier()),
+            {"tokenizer": [lambda t: t, lambda t: [t]]},
+            "cpu",
+        )
 
 
 def test_a_script_gets_the_same_checksum_in_another_process():
@@ -120,17 +87,53 @@ def test_a_grid_reaches_only_the_models_that_have_the_parameter():
         models.variants({"mine": mine, "theirs": "sgc"}, {"theirs": {"alpha": [1]}}, "cpu")
 
 
-def test_a_named_model_reads_the_vectors_of_its_scale():
-    def vectors(scale, **grid):
-        return models.variants("bilstm", grid, scale)[0].resources
+def test_our_estimators_read_the_vectors_of_the_scale_unless_some_are_named():
+    def vectors(model, scale, **grid):
+        (variant,) = models.variants(model, grid, scale)
+        built = models.unpacked(variant.attachment, 0)
+        assert variant.resources == (getattr(built, "estimator", built).vectors,)
+        return variant.resources[0]
 
-    assert (vectors("cpu"), vectors("paper")) == (("word2vec-sample",), ("word2vec",))
-    assert vectors("cpu", vectors=["glove"]) == ("glove",)
+    for model in ("bilstm", own := SentenceClassifier("bilstm"), GridSearchCV(own, {})):
+        assert (vectors(model, "cpu"), vectors(model, "paper")) == ("word2vec-sample", "word2vec")
+        assert vectors(model, "cpu", vectors=["glove"]) == "glove"
+    assert own.vectors is None and vectors(own.set_params(vectors="word2vec"), "cpu") == "word2vec"
+    assert vectors("texting", "cpu") == "glove-subset"
 
 
-def scores(copies=None, **counts):
+def test_on_the_papers_corpora_their_rules_replace_the_defaults_and_nothing_else():
+    class Mine(InductGCNClassifier):
+        pass
+
+    class Wrapper:
+        def __init__(self):
+            self.members = {"first": make_pipeline(Mine()), "second": WeftClassifier()}
+
+        def fit(self, texts, labels): ...
+
+        def predict(self, texts): ...
+
+    def rules(model, find=lambda built: built, papers=True, **grid):
+        found = find(models.unpacked(models.variants(model, grid, "cpu")[0].attachment, 0, papers))
+        return found.group_copies, found.min_texts
+
+    assert (
+        rules("induct-gcn")
+        == rules(Mine())
+        == rules(Wrapper, lambda built: built.members["first"][0])
+        == (False, 1)
+    )
+    assert rules(Mine(), papers=False) == (True, 2)
+    weft = models.unpacked(models.variants(Wrapper, {}, "cpu")[0].attachment, 0, papers=True).members[
+        "second"
+    ]
+    assert weft.get_params() == WeftClassifier().get_params()
+    assert (rules(Mine(min_texts=3)), rules(Mine(), min_texts=2)) == ((False, 3), (False, 2))
+
+
+def scores(copies=None, share=0.05, **counts):
     """Each model gets the first so many of 1,000 rows right, in each of its runs."""
-    column = Column("a_b.csv", 0.05, 10, copies=copies)
+    column = Column("data/a_b.csv", share, 10, copies=copies)
 
     def run(count):
         details = {"test_right": np.packbits(np.arange(1000) < count).tobytes().hex()}
@@ -172,16 +175,43 @@ def test_only_a_gap_that_outlasts_both_the_seeds_and_the_rows_is_marked():
     ]
 
 
-def test_tables_and_the_plot_show_the_scores_and_keep_names_as_text():
+def test_one_run_is_tested_only_if_it_is_ours_of_a_model_with_no_randomness():
+    best, single = scores(best=[900, 901, 902], single=[800])
+    assert "not tested" in str(best.lead(single)) and score_tables.csv_rows([single], False)[0]["p"] == ""
+    assert best.lead(replace(single, committed=True, seeds=1)).ahead
+
+
+def test_tables_show_the_scores_and_keep_names_as_text():
     found = scores(**{"a|$_$": [900, 910, 920], "b": [800, 800], "c": []})
-    assert score_tables.by_model(found).as_markdown().splitlines()[2:5] == [
+    assert score_tables.Tables(found).by_model().as_markdown().splitlines()[2:5] == [
         r"| a\|\$\_\$ | **0.9100 ± 0.0100** |",
         "| b | 0.8000 ± 0.0000 (2 of 3 runs) † |",
         "| c | failed |",
     ]
-    latex = score_tables.by_model(found).as_latex()
-    assert r"Model & a\_b.csv, 5\% \\" in latex and r"\textbf{0.9100" in latex and r"runs)$^\dagger$" in latex
-    figure = plot.draw(found, "Accuracy")
+    latex = score_tables.Tables(found, paper=True).by_model().as_latex()
+    for expected in (
+        r"Model & a\_b \\",
+        r"\textbf{91.00 $\pm$ 1.00}",
+        r"b & 80.00 (2 of 3 runs)$^\dagger$",
+        r"Share of the labels: 5\%. $^\dagger$ is significantly",
+    ):
+        assert expected in latex
+
+
+def test_one_share_is_a_dot_plot_and_a_sweep_has_its_whole_legend():
+    long = "A rather Wordy Name for a MODEL of $5_$ " * 2
+    counts = {f"{long}{n}": [900 - n, 910 - n] for n in range(5)}
+    (panel,) = plot.draw(scores(a=[900, 920], b=[800], c=[]), "Accuracy").axes
+    assert [label.get_text() for label in panel.get_yticklabels()] == ["a", "b"]
+    np.testing.assert_allclose(
+        [bars.lines[0].get_xydata()[0] for bars in panel.containers], [[91, 0], [80, 1]]
+    )
+
+    figure = plot.draw(scores(**counts) + scores(share=0.5, **counts), "Accuracy")
     figure.draw_without_rendering()
-    points = [bars.lines[0].get_xydata()[0] for bars in figure.axes[0].containers]
-    np.testing.assert_allclose(points, [[0.05 / 1.01, 0.91], [0.05, 0.8]])
+    box = figure.legends[0].get_window_extent()
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+    assert not box.overlaps(figure.axes[0].get_tightbbox())
+    np.testing.assert_allclose(
+        figure.axes[0].containers[2].lines[0].get_xydata(), [[0.05, 90.3], [0.5, 90.3]]
+    )
