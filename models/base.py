@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from wordweft.errors import UserError
 from wordweft.models.backend.devices import check_not_forked, float32_layers
+from wordweft.models.drawing.canvas import shortened
 from wordweft.models.parameters import check_params
 from wordweft.models.saving import folder as saving
 from wordweft.models.saving.keras_files import NETWORK_FILE, BeforeNetwork, read_network, write_network
 from wordweft.models.saving.origin import Origin
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Texts = Iterable[str]
 Labels = Iterable[Any]
@@ -233,7 +237,7 @@ class TextEstimator(BaseEstimator):
 
 
 class TextClassifier(ClassifierMixin, TextEstimator):
-    """A subclass supplies `fit` and `_score`, and `_explain` if it can."""
+    """A subclass supplies `fit` and `_score`, and `_explain` and `_draw` if it can."""
 
     classes_: NDArray[Any]
     multi_label_ = False
@@ -248,6 +252,12 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     def _explain(self, texts: list[str], top: int) -> list[Explanation]:
         raise NotImplementedError
+
+    def _draw(self, text: str, title: str) -> "Figure":
+        raise UserError(
+            f"{type(self).__name__} cannot draw a text. Use one of the induct- models, or a sentence model "
+            "such as arma."
+        )
 
     def classify(self, texts: Texts) -> Scores:
         """Probabilities and known-word counts from one pass over the texts."""
@@ -275,9 +285,17 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         if not self.can_explain:
             raise UserError(
                 f"{type(self).__name__} cannot explain its predictions. "
-                "Use weft, linear, induct-gcn or another of the induct- models."
+                "Use weft, linear, an induct- model, or a sentence model such as arma."
             )
         check_params({"top": top}, least={"top": 0})
         check_is_fitted(self)
         rows = check_texts(texts)
         return self._explain(rows, top) if rows else []
+
+    def draw(self, text: str) -> "Figure":
+        """A matplotlib figure of the graph that the model sees in the text, titled with its prediction."""
+        if not isinstance(text, str):
+            raise UserError(f"draw takes one text, and got a {type(text).__name__}. Pass a string.")
+        chances = self.predict_proba([text])[0]
+        confidence = f"{chances.max():.1%}" if chances.max() <= 0.999 else "over 99.9%"
+        return self._draw(text, f"{shortened(self.classes_[chances.argmax()], 40)} (confidence {confidence})")

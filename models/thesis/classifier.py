@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from itertools import compress
@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import TransformerTags
+from sklearn.utils.validation import check_is_fitted
 
 from wordweft.errors import UserError, unknown_name
 from wordweft.models.base import (
     ClassWeight,
+    Explanation,
     Labels,
     Scores,
     TextClassifier,
@@ -26,24 +29,29 @@ from wordweft.models.base import (
 )
 from wordweft.models.convolutions import OWN, TakesConvolution
 from wordweft.models.copies import Groups, copy_groups
+from wordweft.models.drawing.sentence import draw_sentence
 from wordweft.models.encoder.files import find_encoder
 from wordweft.models.encoder.model import SentenceEncoder
 from wordweft.models.parameters import check_sentence_params
 from wordweft.models.parsing.parser import Words, find_parser
 from wordweft.models.saving import folder as saving
 from wordweft.models.saving.keras_files import write_network
+from wordweft.models.scores.contributions import ranked
 from wordweft.models.scores.temperature import fit_sharpness, sharpened
 from wordweft.models.thesis.batches import MAX_WORDS, Encoded, Vectors
 from wordweft.models.thesis.cleaning import clean
 from wordweft.models.thesis.embedder import ContextualEmbedder
 from wordweft.models.thesis.encoder_vectors import EncoderVectors
 from wordweft.models.thesis.graph import EDGES, needs_parse, relation_names
+from wordweft.models.thesis.inspection import as_seen, deletion_effects
 from wordweft.models.thesis.parser_choice import SentenceEstimator
 from wordweft.models.thesis.reader import Place, SentenceReader, first_words, read_model
 from wordweft.models.thesis.vectors import INPUT_LENGTH, SentenceVectors
 from wordweft.models.training.split import hold_out
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from wordweft.models.training.callbacks import Callbacks
 
 STRUCTURES = ("cnn", "bilstm", "cnn-bilstm", "arma", "arma-bilstm")
@@ -106,6 +114,8 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         sharpness_: The factor on the logits that calibration found, or None.
         coverage_: The share of the training words that have a static vector, or are whole tokens.
     """
+
+    can_explain = True
 
     structure: str = "arma-bilstm"
     _: KW_ONLY
@@ -280,12 +290,47 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
             return encoded
         return _with_dynamic(encoded, self.embedder_._dynamic(words), self._standard)
 
+    def _chunks(self, words: Sequence[Words]) -> Iterator[Encoded]:
+        _checker(self.reader_, self.embedder_).check(words)
+        return (self._encode(words[at : at + _TEXTS_AT_ONCE]) for at in range(0, len(words), _TEXTS_AT_ONCE))
+
     def _score(self, texts: list[str]) -> Scores:
         words = self._words(texts)
-        _checker(self.reader_, self.embedder_).check(words)
-        chunks = (words[start : start + _TEXTS_AT_ONCE] for start in range(0, len(words), _TEXTS_AT_ONCE))
-        logits = np.vstack([_logits(self.model_, self._encode(chunk)) for chunk in chunks])
+        logits = np.vstack([_logits(self.model_, chunk) for chunk in self._chunks(words)])
         return Scores(sharpened(logits, self.sharpness_), self.reader_.vectors.known_words(words))
+
+    def _effects(self, texts: Sequence[Words]) -> list[dict[str, float]]:
+        def logits(variants: list[Words]) -> NDArray[np.float64]:
+            known = self.reader_.vectors.known_words(variants)[:, None] > 0  # Or else the classes are level.
+            return (self.sharpness_ or 1.0) * _logits(self.model_, self._encode(variants)) * known
+
+        return deletion_effects(texts, logits)
+
+    def _explain(self, texts: list[str], top: int) -> list[Explanation]:
+        effects = self._effects(self._words(texts))
+        return [ranked([*each], range(len(each)), np.array([*each.values()]), top) for each in effects]
+
+    def _draw(self, text: str, title: str) -> "Figure":
+        words = clean(text).split()
+        return draw_sentence(as_seen(self, words[: self.max_words]), (title, text), len(words))
+
+    def transform(self, texts: Texts) -> Vectors:
+        """One row a text: the vector from which the last layer gives the classes."""
+        check_is_fitted(self)
+        from keras import Model
+
+        from wordweft.models.thesis.inference import predict_texts
+
+        body = Model(self.model_.input, self.model_.get_layer("classes").input)
+        parts = [predict_texts(body, chunk) for chunk in self._chunks(self._words(check_texts(texts)))]
+        return np.vstack([np.zeros((0, body.output.shape[-1]), np.float32), *parts])
+
+    def fit_transform(self, texts: Texts, labels: Labels, **fit_params: Any) -> Vectors:
+        rows = check_texts(texts)
+        return self.fit(rows, labels, **fit_params).transform(rows)
+
+    def __sklearn_tags__(self) -> Any:
+        return replace(super().__sklearn_tags__(), transformer_tags=TransformerTags(preserves_dtype=[]))
 
     def _export(self, folder: Path) -> dict[str, Any]:
         write_network(self.model_, folder)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from wordweft.models.drawing.canvas import box
+from wordweft.models.drawing.sentence import ADJACENT, DEPENDENCY, add_arc
 from wordweft.replication.engine.cells import Scale
 from wordweft.replication.engine.records import Records
 from wordweft.replication.engine.targets import Figure
@@ -28,20 +30,14 @@ _HALF_HEIGHT = 0.32
 
 
 def sentence_graphs(graphs: Sequence[Mapping[str, Any]]) -> style.Drawing:
-    from matplotlib.patches import Arc
-
     figure, panels = style.subplots(len(graphs), height=0.4 + 1.45 * len(graphs), sharex=True)
-    adjacent = {"color": style.BLUE, "linewidth": 2}
-    dependency: dict[str, Any] = {"color": style.VERMILION, "linewidth": 1.5, "linestyle": "--"}
     for axes, graph in zip(panels, graphs, strict=True):
         for pair in graph["adjacent"]:
-            axes.plot(pair, (0, 0), **adjacent)
+            axes.plot(pair, (0, 0), **ADJACENT)
         for left, right in graph["dependency"]:
-            span = right - left
-            axes.add_patch(Arc(((left + right) / 2, 0), span, 2 * span**0.7, theta2=180, **dependency))
+            add_arc(axes, (left, right), 0, (right - left) ** 0.7, **DEPENDENCY)
         for place, word in enumerate(graph["words"]):
-            box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": style.INK}
-            axes.text(place, 0, word, ha="center", va="center", bbox=box)
+            axes.text(place, 0, word, ha="center", va="center", bbox=box())
         tallest = max((right - left for left, right in graph["dependency"]), default=1) ** 0.7
         axes.set(
             xlim=(-0.5, max(len(each["words"]) for each in graphs) - 0.5),
@@ -49,8 +45,8 @@ def sentence_graphs(graphs: Sequence[Mapping[str, Any]]) -> style.Drawing:
         )
         axes.set_title(graph["sentence"], loc="left", style="italic")
         axes.set_axis_off()
-    panels[0].plot([], [], label="Adjacent words", **adjacent)
-    panels[0].plot([], [], label="Dependency arc", **dependency)
+    panels[0].plot([], [], label="Adjacent words", **ADJACENT)
+    panels[0].plot([], [], label="Dependency arc", **DEPENDENCY)
     figure.legend(loc="outside lower center", ncols=2)
     return figure
 

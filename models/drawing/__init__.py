@@ -1,0 +1,1 @@
+"""Pictures of what a model saw. matplotlib is imported only to draw one."""

@@ -1,0 +1,143 @@
+"""A sentence as the thesis's Figure 3.1 draws it: the words in a row, with arcs between them."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordweft.models.drawing.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    PURPLE,
+    VERMILION,
+    Canvas,
+    box,
+    shortened,
+    swatch,
+    tint,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ADJACENT: dict[str, Any] = {"color": BLUE, "linewidth": 2}
+DEPENDENCY: dict[str, Any] = {"color": VERMILION, "linewidth": 1.5, "linestyle": "--"}
+_TYPED = {"color": VERMILION, "linewidth": 1}  # Dashes would blur into the labels.
+
+# In points.
+_MOST_WIDTH, _GAP, _LEAST_CELL, _ARC_STEP, _FULL_ATTENTION = 800, 20, 40, 14, 6
+_ABOVE, _BELOW = 9, -22
+_FULL_SHADE = 0.6
+
+Pair = tuple[int, int]
+
+
+class Sentence(NamedTuple):
+    words: list[str]
+    effects: list[float]
+    """How far the predicted class's log-odds fall without each word."""
+    adjacent: list[Pair]
+    arcs: dict[Pair, str]
+    """From a head to its dependant, with a label if the edges are typed."""
+    attention: NDArray[np.float32] | None
+    """Row i has the attention that word i gives to each word."""
+
+
+def add_arc(axes: Any, ends: tuple[float, float], base: float, height: float, **style: Any) -> None:
+    """Half an ellipse, which hangs below the `base` if its height is negative."""
+    from matplotlib.patches import Arc
+
+    angles = {"theta2": 180} if height > 0 else {"theta1": 180}
+    axes.add_patch(Arc((sum(ends) / 2, base), abs(ends[1] - ends[0]), 2 * abs(height), **angles, **style))
+
+
+def draw_sentence(sentence: Sentence, heading: tuple[str, str], words_in_text: int) -> "Figure":
+    canvas, words, effects = Canvas(), [shortened(word, 20) for word in sentence.words], sentence.effects
+    widths = {word: max(canvas.width(word) + _GAP, _LEAST_CELL) for word in set(words)}
+    shown = _strongest_stretch([widths[word] for word in words], effects)
+    places, right = {}, -_GAP / 4
+    strongest = max([0.5, *map(abs, effects)])  # Effects that are all slight are all pale.
+    for node in shown:
+        places[node], right = right + widths[words[node]] / 2, right + widths[words[node]]
+        fill = tint(GREEN if effects[node] > 0 else PURPLE, _FULL_SHADE * abs(effects[node]) / strongest)
+        canvas.text(places[node], 0, words[node], bbox=box(fill) | {"linewidth": 0.7})
+        canvas.text(places[node], -15, f"{effects[node]:+z.2f}".replace("-", "−"), 7, color=GREY)
+    if not words:
+        return canvas.finish(heading, (0, 0, 0), [], "The text has no word that this model reads.")
+
+    adjacent = [pair for pair in sentence.adjacent if places.keys() >= {*pair}]
+    arcs = {pair: label for pair, label in sentence.arcs.items() if places.keys() >= {*pair}}
+    key = [
+        ("For the prediction", swatch(tint(GREEN, _FULL_SHADE))),
+        ("Against it", swatch(tint(PURPLE, _FULL_SHADE))),
+    ]
+    note = "A word's number is how far the prediction's log-odds fall when the text loses that word."
+    if sentence.attention is None:
+        for pair in adjacent:
+            canvas.axes.plot([places[node] for node in pair], (0, 0), **ADJACENT)
+        arc_style = _TYPED if any(arcs.values()) else DEPENDENCY
+        bottom, top = _BELOW, _add_arcs(canvas, places, dict.fromkeys(arcs, arc_style), _ABOVE, arcs)
+    else:
+        arc_style = ADJACENT | {"color": VERMILION}
+        kinds = dict.fromkeys(adjacent, ADJACENT) | {(min(pair), max(pair)): arc_style for pair in arcs}
+        top, bottom = (
+            _add_arcs(canvas, places, _weighted(kinds, sentence.attention, step), base)
+            for step, base in ((1, _ABOVE), (-1, _BELOW))
+        )
+        key.append(("Attention of 0.5", {"color": GREY, "linewidth": _FULL_ATTENTION / 2}))
+        note += " An arc's width is the mean attention that the word at its arrow gives to the other."
+    key[2:2] = [("Adjacent words", ADJACENT)] * bool(adjacent) + [("Dependency arc", arc_style)] * bool(arcs)
+    if len(shown) < words_in_text:
+        cut = f"Cut to words {shown.start + 1:,} to {shown.stop:,} of {words_in_text:,}"
+        note = f"{cut}, which had most effect, and the edges among them. {note}"
+    return canvas.finish(heading, (right - _GAP / 4, bottom, top), key, note)
+
+
+def _strongest_stretch(widths: list[float], effects: list[float]) -> range:
+    """Of the runs of words that fill the figure, the first with the most effect."""
+    edges, sums = np.cumsum([0, *widths]), np.cumsum([0, *map(abs, effects)])
+    stops = np.searchsorted(edges, edges + _MOST_WIDTH, "right") - 1
+    start = int((sums[stops] - sums).argmax())
+    return range(start, stops[start])
+
+
+def _weighted(kinds: Mapping[Pair, dict[str, Any]], attention: NDArray[Any], step: int) -> dict[Pair, Any]:
+    """The arcs from sender to receiver that run to the right, or with a `step` of -1 to the left."""
+    ends = ((*pair[::step], style) for pair, style in kinds.items())
+    return {
+        (sender, receiver): style | {"linewidth": max(_FULL_ATTENTION * attention[receiver, sender], 0.1)}
+        for sender, receiver, style in ends
+    }
+
+
+def _add_arcs(
+    canvas: Canvas,
+    places: Mapping[int, float],
+    styles: Mapping[Pair, Any],
+    base: float,
+    labels: Mapping[Pair, str] | None = None,
+) -> float:
+    """Each arc clears those within it. Returns how far from the words they reach."""
+    levels: dict[Pair, int] = {}
+    sign = 1 if base > 0 else -1
+    for pair in sorted(styles, key=lambda pair: abs(pair[0] - pair[1])):
+        within = (
+            level for other, level in levels.items() if min(pair) <= min(other) and max(other) <= max(pair)
+        )
+        levels[pair] = 1 + max(within, default=0)
+        (start, end), height = (places[node] for node in pair), sign * _ARC_STEP * levels[pair]
+        label, lift = labels[pair] if labels else "", 0
+        if label or labels is None:  # It has a direction. Arcs leave a word beside the arrow that arrives.
+            start += 3.5 if start < end else -3.5
+            end, lift = end + (0 if label else -3.5 if start < end else 3.5), 2.5 * sign
+            size = 3 + styles[pair]["linewidth"]
+            canvas.axes.plot(
+                end, base + lift, "v" if sign > 0 else "^", color=styles[pair]["color"], ms=size, mew=0
+            )
+        add_arc(canvas.axes, (start, end), base + lift, height, **styles[pair])
+        if label:
+            behind = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            canvas.text((start + end) / 2, base + lift + height, label, 7, bbox=behind)
+    return base + sign * (_ARC_STEP * max(levels.values(), default=0) + 4)
