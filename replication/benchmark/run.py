@@ -3,9 +3,11 @@
 import os
 import re
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from itertools import chain, product
+from functools import partial
+from itertools import chain, groupby, product
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
@@ -24,7 +26,7 @@ from wordweft.replication.benchmark.corpora import Column, Protocol, columns
 from wordweft.replication.benchmark.scores import Score, choose, judge, measured
 from wordweft.replication.benchmark.tasks import ESTIMATOR
 from wordweft.replication.benchmark.variants import Grid, Variant, variants
-from wordweft.replication.engine.cells import Cell
+from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.estimates import meter
 from wordweft.replication.engine.executors import Executor, start_workers
 from wordweft.replication.engine.plan import check_data, make_plan, refuse_others_records
@@ -43,6 +45,7 @@ _DEFAULTS = {
 }
 """Each protocol's corpora and seeds."""
 _HOW_TO_RUN_THEM = "In a clone, `wordweft replicate induct/field --scale cpu` runs them."
+_Cells = dict[Score, list[Cell]]
 _TABLE, _RUNS = "benchmark.csv", "benchmark-runs.csv"
 
 
@@ -109,62 +112,64 @@ def benchmark(
         raise UserError("None of the models takes unlabelled texts. Leave out --use-unlabeled, or add weft.")
     if device == "auto" and not any(each.may_use_gpu for each in rows):
         device = "cpu"  # Or there would be one worker for each GPU, and not for each core.
-    names, grids = (
-        _names(rows),
-        {row.model for row in rows if sum(row.model == each.model for each in rows) > 1},
-    )
-    own, tests, trials = {}, {}, {}
-    for column in columns(places, shares, protocol, scale, reading or ReadOptions()):
-        own[column] = [
-            Score(row.model, row.params, column, [], seeds, (), names[row.model], row.transductive)
-            for row in rows
-        ]
-        for row, score in zip(rows, own[column], strict=True):
-            tests[score], trials[score] = (
-                [_cell(row, column, seed, protocol, use_unlabeled, choosing) for seed in range(count)]
-                for choosing, count in ((False, seeds), (True, seeds * (row.model in grids)))
-            )
-    every = list(chain(*trials.values(), *tests.values()))
+    names, found = _names(rows), columns(places, shares, protocol, scale, reading or ReadOptions())
+    settings = Counter(row.model for row in rows)
+    tests, trials = {}, {}
+    for column, row in product(found, rows):
+        score = Score(row.model, row.params, column, [], seeds, (), names[row.model], row.transductive)
+        cell = partial(_cell, row, column, protocol, use_unlabeled)
+        tests[score] = [cell(False, seed) for seed in range(seeds)]
+        if settings[row.model] > 1:
+            trials[score] = [cell(True, seed) for seed in range(seeds)]
     with closing(start_workers(executor, device, jobs, "cpu")) as workers:
-        check_data(every)
+        check_data(every := list(chain(*trials.values(), *tests.values())))
         # All at once, so that a run that is stopped and resumed meets none of an earlier one's records.
-        for cell in () if resume else every:
-            store.path(cell).unlink(missing_ok=True)
+        for each in () if resume else every:
+            store.path(each).unlink(missing_ok=True)
         refuse_others_records(every, store, device)
-        failed = _run(list(chain(*trials.values())), store, workers, "runs on validation rows")
-        for score in filter(trials.get, trials):
-            score.trials = list(store.records(trials[score]).values())
-        for column, model in product(own, grids):
-            choose([score for score in own[column] if score.model == model])
-        tests = {score: cells for score, cells in tests.items() if score.chosen and score.trials != []}
-        failed += _run(list(chain(*tests.values())), store, workers, "runs")
-
-    scores, absent = [], dict[str, list[str]]()
-    for score, cells in tests.items():
-        score.records = list(store.records(cells).values())
-    for column, rivals in own.items():
-        beside = (
-            thesis_rows(column, scale) if for_thesis else field_rows(column) if protocol == "field" else []
-        )
-        for score in beside:
-            if not (score.records or score.quoted or score.published):
-                absent.setdefault(score.model, []).append(column.name)
-            elif score.name in names.values():
-                score.model = score.name = f"{score.name} (wordweft)"
-        judge(rivals := rivals + [each for each in beside if each.records or each.quoted or each.published])
-        scores += rivals
+        ran = _choose_and_test(trials, tests, store, workers)
+    scores = _with_rivals(list(tests), protocol, scale)
     text = _write(scores, runs := _runs(scores, for_thesis), store, protocol)
     if print_table:
         print(text, flush=True)
-    if absent:
-        rest = "; ".join(f"{model} on {', '.join(each)}" for model, each in absent.items())
-        print(f"Left out, with no record in results/: {rest}. {_HOW_TO_RUN_THEM}", file=sys.stderr)
     print(f"Tables and plot: {store.folder / 'benchmark'}.csv, .md, .tex, .png and .pdf", file=sys.stderr)
+    runs.attrs["failed"] = failed = len(ran) - len(store.records(ran))
     if failed:
-        count = sum(map(len, (*trials.values(), *tests.values())))
-        warn(f"{failed} of {count} runs failed. With --resume, only those run again.")
-    runs.attrs["failed"] = failed
+        warn(f"{failed} of {len(ran)} runs failed. With --resume, only those run again.")
     return runs
+
+
+def _choose_and_test(trials: _Cells, tests: _Cells, store: Store, workers: Workers) -> list[Cell]:
+    """Give the scores their records. Returns the cells that it took."""
+    ran = _run(trials, store, workers, "runs on validation rows")
+    for score, cells in trials.items():
+        score.trials = list(store.records(cells).values())
+    for _, settings in groupby(trials, lambda score: (score.column, score.model)):
+        choose(list(settings))
+    tests = {score: cells for score, cells in tests.items() if score.chosen and score.trials != []}
+    ran += _run(tests, store, workers, "runs")
+    for score, cells in tests.items():
+        score.records = list(store.records(cells).values())
+    return ran
+
+
+def _with_rivals(own: Sequence[Score], protocol: Protocol, scale: Scale) -> list[Score]:
+    """Column by column, the user's scores and the protocol's rows, judged together."""
+    scores, absent, names = [], defaultdict(list), {score.name for score in own}
+    for column, group in groupby(own, lambda score: score.column):
+        rivals = [*group, *(thesis_rows(column, scale) if protocol == "thesis" else ())]
+        for score in field_rows(column) if protocol == "field" else ():
+            if not (score.records or score.quoted):
+                absent[score.model].append(column.name)
+                continue
+            if score.name in names:
+                score.model = score.name = f"{score.name} (wordweft)"
+            rivals.append(score)
+        judge(rivals)
+        scores += rivals
+    if rest := "; ".join(f"{model} on {', '.join(each)}" for model, each in absent.items()):
+        print(f"Left out, with no record in results/: {rest}. {_HOW_TO_RUN_THEM}", file=sys.stderr)
+    return scores
 
 
 def _names(rows: Sequence[Variant]) -> dict[str, str]:
@@ -202,7 +207,7 @@ def _shares(labels: float | Iterable[float] | None) -> list[float]:
 
 
 def _cell(
-    variant: Variant, column: Column, seed: int, protocol: Protocol, use_unlabeled: bool, choosing: bool
+    variant: Variant, column: Column, protocol: Protocol, use_unlabeled: bool, choosing: bool, seed: int
 ) -> Cell:
     corpus, unlabeled = Path(column.title).name, use_unlabeled and variant.takes_unlabeled
     own_file = {corpus: column.attachment} if column.attachment else {}
@@ -221,9 +226,8 @@ def _cell(
     )
 
 
-def _run(cells: Sequence[Cell], store: Store, workers: Workers, what: str) -> int:
-    """Returns how many failed."""
-    if cells:
+def _run(by_score: _Cells, store: Store, workers: Workers, what: str) -> list[Cell]:
+    if cells := list(chain(*by_score.values())):
         plan = make_plan(cells, store)
         print(f"{len(plan.done):,} {what} done, {len(plan.left):,} to go.", file=sys.stderr)
         with (
@@ -231,7 +235,7 @@ def _run(cells: Sequence[Cell], store: Store, workers: Workers, what: str) -> in
             meter({cell: cell.seconds for cell in plan.left}, workers.count, supplies.lost) as ended,
         ):
             Runner(plan, store, workers, supplies, ended).run()
-    return len(cells) - len(store.records(cells))
+    return cells
 
 
 def _write(scores: Sequence[Score], runs: pd.DataFrame, store: Store, protocol: Protocol) -> str:

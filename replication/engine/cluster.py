@@ -23,10 +23,7 @@ from wordweft.replication.engine.plan import data_names, label
 from wordweft.replication.engine.worker import Attempt
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-try:
-    import ray
-except ImportError:
-    raise UserError("--executor ray needs Ray. Install wordweft with its `ray` extra.") from None
+import ray
 
 _TRIES = 3
 _MOST_ON_A_GPU = 4  # Ray does not know how much memory a card has.
