@@ -97,13 +97,13 @@ def open_saved(folder: Location, device: Device | None, embedder: bool = False, 
         raise UserError(f"{folder} is an embedder, which has no classes. Use it with `wordweft embed`.")
     if embedder and not hasattr(kind, "transform"):
         raise UserError(
-            f"{folder} is a classifier with no vectors. Train `--model induct-gcn` for a vector a text, "
-            "or `--model embedder-arma-elmo` for a vector a word."
+            f"{folder} is a classifier with no vectors. Train induct-gcn or arma for a vector a text, "
+            "or embedder-arma-elmo for a vector a word."
         )
     if explain and not kind.can_explain:
         raise UserError(
             f"The model in {folder} cannot explain its predictions. Leave out --explain, "
-            "or train weft, linear or an InducT model."
+            "or train weft, linear, an InducT model or a sentence model such as arma."
         )
     start_device(device, kind.predicts_with_keras)
     return load(folder)
