@@ -65,9 +65,19 @@ def clip(gradients: Sequence[Any], length: float) -> list[Any]:
     _refuse("Training")
 
 
+def updater(optimizer: keras.optimizers.Optimizer, weights: Sequence[Any]) -> Callable[[Sequence[Any]], None]:
+    """A function that applies these weights' gradients. PyTorch's ignores Adam's rarer options."""
+    return lambda gradients: optimizer.apply(gradients, weights)
+
+
 def adam_update(adam: Any, gradient: Any, variable: Any, mean: Any, square: Any, rate: Any) -> None:
     """Algorithm 1 of Kingma and Ba in one kernel, with the settings and step count of Keras's `adam`."""
-    _refuse("Training")
+    raise NotImplementedError("Outside TensorFlow, this optimiser works only through `updater`.")
+
+
+def vector(scalars: Sequence[Any]) -> Any:
+    """A tensor of float32, from tensors and numbers. The first is a tensor."""
+    return ops.stack([ops.cast(each, "float32") for each in scalars])
 
 
 def reseed(stream: keras.random.SeedGenerator, seed: int) -> None:
@@ -142,6 +152,11 @@ def lstm(x: Any, places: Any, state: Sequence[Any], kernel: Any, recurrent_kerne
     _refuse("The fused LSTM")
 
 
+def bidirectional_lstm(layer: Any, x: Any, mask: Any) -> Any:
+    """What a `Bidirectional` of default LSTMs gives, where each row has real steps and then any padding."""
+    return layer(x, mask=mask)
+
+
 def pool_segments(x: Any, owners: Any, reduction: str) -> Any:
     """The "mean" or the "max" of each owner's rows."""
     _refuse("Pooling by document")
@@ -150,6 +165,11 @@ def pool_segments(x: Any, owners: Any, reduction: str) -> Any:
 def require_columns(a: Any, x: Any, problem: str) -> AbstractContextManager[Any]:
     """Work inside this block fails if `a` lacks a column for each row of `x`, where only running tells."""
     return nullcontext()
+
+
+def dense_product(a: Any, b: Any) -> Any:
+    """`a @ b` in the dtype of `b`."""
+    return ops.matmul(ops.cast(a, b.dtype), b)
 
 
 def times_transposed(a: Any, b: Any) -> Any:

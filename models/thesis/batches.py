@@ -1,8 +1,10 @@
 """Texts as rows of a table of vectors, and batches of texts of nearly one length."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from scipy import sparse
 
 from wordweft.models import backend
 from wordweft.models.parsing.parser import Words
-from wordweft.models.thesis.graph import node_counts
+from wordweft.models.thesis.graph import filtered_batch, node_counts
 
 Rows = NDArray[np.intp]
 Vectors = NDArray[np.float32]
@@ -22,6 +24,9 @@ MAX_WORDS = 1_000
 
 MAX_WORDS_A_BATCH = 32_768
 """With `MAX_WORDS`, this bounds the memory of a step."""
+
+MAX_PAIR_FLOATS = 2**25
+"""About the size of such a batch's adjacency. A layer that needs more reads the batch in pieces."""
 
 PREDICTION_BATCH = 256
 
@@ -43,6 +48,8 @@ class Encoded:
     """Each node's contextual vector, which follows its static one."""
     may_pad: bool = True
     """False for a layer that might read padding."""
+    floats_a_pair: int = 1
+    """How much memory the layer takes for each pair of a text's words, where the adjacency takes 1."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -67,7 +74,9 @@ class Encoded:
     def pieces(self, rows: Rows) -> list[Rows]:
         """The parts of a batch that the model may read at once."""
         lengths = self.lengths[rows]
-        return [rows] if self.may_pad else [rows[lengths == length] for length in np.unique(lengths)]
+        parts = [rows] if self.may_pad else [rows[lengths == length] for length in np.unique(lengths)]
+        most = max(1, MAX_PAIR_FLOATS // (self.floats_a_pair * int(lengths.max()) ** 2))
+        return [part[start : start + most] for part in parts for start in range(0, len(part), most)]
 
     def prediction_batches(self) -> list[Rows]:
         return [
@@ -95,11 +104,33 @@ class Encoded:
         return inputs
 
 
+@dataclass(frozen=True)
+class Prefixes(Encoded):
+    """Texts that overlap in `word_ids`. Each batch makes its own graphs, which is quicker than one matrix."""
+
+    heads: NDArray[np.uint8] | None = None
+    """If there are graphs, each node's head, end to end."""
+
+    @cached_property
+    def _head_starts(self) -> NDArray[np.int64]:
+        return np.cumsum(self.lengths) - self.lengths
+
+    def _with_ids(self, rows: Rows, length: int | None = None) -> dict[str, Any]:
+        positions = np.arange(length or self.lengths[rows].max())
+        mask = positions < self.lengths[rows, None]
+        inputs = {
+            "ids": [self.word_ids.take(self.starts[rows, None] + positions, mode="clip") * mask],
+            "mask": mask,
+        }
+        if self.heads is None:
+            return inputs
+        heads = self.heads.take(self._head_starts[rows, None] + positions, mode="clip")
+        return inputs | {"adjacency": filtered_batch(heads, mask)}
+
+
 def encode(texts: Sequence[Words], lookup: Lookup, graph: sparse.csr_array | None = None) -> Encoded:
-    rows = {"": 0}
-    ids = np.fromiter(
-        (rows.setdefault(word, len(rows)) for words in texts for word in words or [""]), np.int32
-    )
+    rows: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    ids = np.fromiter(map(rows.__getitem__, chain.from_iterable(words or [""] for words in texts)), np.int32)
     static = np.pad(lookup(list(rows)[1:]), ((1, 0), (0, 0)))
     lengths = node_counts(texts)
     return Encoded(lengths, np.cumsum(lengths) - lengths, ids, static, graph)

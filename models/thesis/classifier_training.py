@@ -8,7 +8,9 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
+from wordweft.models.convolutions import OWN
 from wordweft.models.thesis.batches import Encoded, Rows, length_buckets
+from wordweft.models.thesis.direct import chained
 from wordweft.models.thesis.inference import MAX_GRADIENT, looked_up
 from wordweft.models.training.callbacks import Callbacks
 from wordweft.models.training.loop import Batch, Logs, Loss, Trainer, evaluator
@@ -23,8 +25,10 @@ class Labelled(NamedTuple):
     weights: NDArray[np.float64] | None = None
 
     def batch(self, rows: Rows) -> Batch:
-        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        return self.texts.with_tables(rows), self.targets[rows].astype(np.int32), weights.astype(np.float32)
+        """The inputs, the targets, the rows' weights, and those weights where the target is a class."""
+        weights = (np.ones(len(rows)) if self.weights is None else self.weights[rows]).astype(np.float32)
+        targets = self.targets[rows].astype(np.int32)
+        return self.texts.with_tables(rows), np.maximum(targets, 0), weights, weights * (targets >= 0)
 
 
 def train_classifier(
@@ -39,21 +43,28 @@ def train_classifier(
     callbacks: Callbacks | None = None,
 ) -> tuple[History, int]:
     """Leave the model at its best epoch by validation accuracy, or else at the last. Also returns which."""
-    texts = train.texts
+    texts, own = train.texts, any(layer.name == OWN for layer in model.layers)
+    forward = (
+        (lambda batch, training: model(looked_up(batch), training=training)) if own else chained(model.layers)
+    )
 
-    def loss(batch: dict[str, Any], targets: Any, weights: Any, training: bool) -> Loss:
-        probabilities = model(looked_up(batch), training=training)
-        right = ops.cast(ops.equal(ops.argmax(probabilities, axis=1), targets), "float32")
-        losses = ops.sparse_categorical_crossentropy(ops.maximum(targets, 0), probabilities)
-        losses = sum(model.losses, losses)  # A user's layer may have regularisers.
-        total = ops.sum(losses * (weights * ops.cast(targets >= 0, "float32")))
+    def loss(batch: dict[str, Any], targets: Any, weights: Any, known: Any, training: bool) -> Loss:
+        probabilities = forward(batch, training)
+        right = ops.cast(ops.argmax(probabilities, axis=1) == targets, "float32")
+        losses = ops.sparse_categorical_crossentropy(targets, probabilities)
+        total = ops.sum(
+            sum(model.losses if own else [], losses) * known
+        )  # A user's layer may have regularisers.
         # Not the mean: a text in a bucket that was cut short must not count for more than the others.
-        return Loss(total / batch_size, batch_size, ops.sum(weights), ops.sum(right * weights))
+        return Loss(total / batch_size, batch_size, ops.sum(weights), ops.sum(right * known))
+
+    buckets = length_buckets(texts.lengths, batch_size)
+    steps, whole = len(buckets), texts.may_pad and all(len(texts.pieces(rows)) == 1 for rows in buckets)
 
     def batches() -> Iterator[Batch]:
         for _ in range(epochs):
             for rows in length_buckets(texts.lengths, batch_size, rng):
-                yield train.batch(rows) if texts.may_pad else tuple(map(train.batch, texts.pieces(rows)))
+                yield train.batch(rows) if whole else tuple(map(train.batch, texts.pieces(rows)))
 
     checked = validation.texts.prediction_batches() if validation else []
     evaluate = evaluator(loss, epochs * len(checked))
@@ -64,10 +75,9 @@ def train_classifier(
         # A label that is no class has no loss.
         return logs | {"loss": logs["loss"] / float(np.mean(validation.targets >= 0))}
 
-    steps = len(length_buckets(texts.lengths, batch_size))
     optimizer = keras.optimizers.Adam(learning_rate)
-    # A layer that must not see padding still takes the same steps as one that may, so the two compare.
-    kind = Trainer if texts.may_pad else PiecewiseTrainer
+    # A layer that reads a batch in pieces still takes the same steps as any other, so the two compare.
+    kind = Trainer if whole else PiecewiseTrainer
     trainer = kind(model, optimizer, loss, max_gradient=MAX_GRADIENT, calls=epochs * steps)
     logs = trainer.fit(
         batches(),

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from wordweft.models import backend
 from wordweft.models.parsing.parser import Words
 from wordweft.models.thesis.batches import PREDICTION_BATCH, Encoded, Rows, length_buckets
-from wordweft.models.thesis.inference import MAX_GRADIENT, looked_up
+from wordweft.models.thesis.direct import chained
+from wordweft.models.thesis.inference import MAX_GRADIENT
 from wordweft.models.thesis.prefixes import Shard
 from wordweft.models.training.callbacks import Callbacks
 from wordweft.models.training.checkpoint import Checkpoint
@@ -41,11 +42,11 @@ def sampling_chances(counts: NDArray[np.int64]) -> NDArray[np.float64]:
 def _word_losses(model: keras.Model) -> Callable[..., Any]:
     """Each target's loss: sampled if negative samples and their log chances follow, and else exact."""
     softmax = model.get_layer("next_word")
-    context = keras.Model(model.input, softmax.input)
+    context = chained(model.layers[:-1])
 
     def losses(batch: dict[str, Any], targets: Any, *negatives: Any, training: bool = False) -> Any:
         measure = softmax.sampled_loss if negatives else softmax.exact_loss
-        return measure(context(looked_up(batch), training=training), targets, *negatives)
+        return measure(context(batch, training), targets, *negatives)
 
     return losses
 

@@ -6,7 +6,7 @@ Only the sentences are held. Their prefixes, twenty times as many, exist one sha
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -64,14 +64,12 @@ class Shard(Sequence[Words]):
 
 def shard_of(sentences: Sequence[str], index: dict[str, int]) -> Shard:
     split = [sentence.split() for sentence in sentences]
-    found = [
-        (row, position, index[word])
-        for row, words in enumerate(split)
-        for position, word in enumerate(words)
-        if position and word in index
-    ]
-    table = np.array(found, np.int64).reshape(-1, 3)
-    return Shard(split, table[:, :2], table[:, 2])
+    lengths = np.fromiter(map(len, split), np.int64)
+    targets = np.fromiter(map(index.get, chain.from_iterable(split), repeat(-1)), np.int64)
+    rows = np.repeat(np.arange(len(split)), lengths)
+    positions = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
+    kept = (positions > 0) & (targets >= 0)
+    return Shard(split, np.stack([rows[kept], positions[kept]], axis=1), targets[kept])
 
 
 def shards(sentences: Sequence[str], index: dict[str, int]) -> Iterator[Shard]:

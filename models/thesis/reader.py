@@ -7,15 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-import numpy as np
-
 from wordweft.errors import UserError, warn
 from wordweft.models.parsing.parser import Parser, Words, find_parser, find_trained_parser
 from wordweft.models.saving.keras_files import read_network
-from wordweft.models.thesis.batches import Encoded
+from wordweft.models.thesis.batches import Encoded, Prefixes
 from wordweft.models.thesis.cleaning import clean
 from wordweft.models.thesis.encoder_vectors import EncoderVectors
-from wordweft.models.thesis.graph import Preprocess, filtered, join, sentence_graphs
+from wordweft.models.thesis.graph import Preprocess, sentence_graphs
 from wordweft.models.thesis.prefix_parsing import prefix_heads
 from wordweft.models.thesis.prefixes import Shard
 from wordweft.models.thesis.vectors import SentenceVectors
@@ -87,13 +85,9 @@ class SentenceReader(Generic[Nodes]):
     def _encode_prefixes(self, shard: Shard) -> Encoded:
         """The same as for a list of the prefixes, but each word and each sentence is looked up only once."""
         whole, lengths = self.vectors.encode(shard.sentences, None), shard.lengths
-        starts = np.cumsum(lengths) - lengths
-        firsts = whole.starts[shard.places[:, 0]] + shard.places[:, 1] - lengths
-        word_ids = whole.word_ids[np.repeat(firsts - starts, lengths) + np.arange(lengths.sum())]
-        graph, parser = None, self.parser()
-        if self.edges:
-            graph = filtered(join(lengths, self.edges, prefix_heads(parser, shard) if parser else None))
-        return Encoded(lengths, starts, word_ids, whole.static, graph)
+        starts, parser = whole.starts[shard.places[:, 0]] + shard.places[:, 1] - lengths, self.parser()
+        heads = prefix_heads(parser, shard) if parser else None
+        return Prefixes(lengths, starts, whole.word_ids, whole.static, heads=heads)
 
     def state(self) -> dict[str, Any]:
         pipeline = self.pipeline and dict(zip(("name", "version"), self.pipeline, strict=True))

@@ -10,10 +10,12 @@ from wordweft.models.backend.private_api import adam_moments
 
 
 class FusedAdam(keras.optimizers.Adam):
-    """Keras's Adam, updating in one kernel a variable where Keras takes a dozen passes over each.
+    """Keras's Adam, updating by a fused kernel where Keras takes a dozen passes over each variable.
 
     Its epsilon is that of Kingma and Ba's Algorithm 1, as in the authors' PyTorch code.
     """
+
+    follows_algorithm_1 = True
 
     def __init__(self) -> None:
         super().__init__(epsilon=1e-8)

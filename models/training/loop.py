@@ -59,11 +59,12 @@ class Trainer:
         self.network, self.optimizer = network, optimizer
         weights = network.trainable_weights
         optimizer.build(weights)
+        self._update = backend.updater(optimizer, weights)
 
         def step(*batch: Any) -> Any:
             result, gradients = backend.gradients(lambda: loss(*batch, training=True), weights)
-            optimizer.apply(backend.clip(gradients, max_gradient) if max_gradient else gradients, weights)
-            return as_vector(result)
+            self._update(backend.clip(gradients, max_gradient) if max_gradient else gradients)
+            return backend.vector(result)
 
         self.step = backend.compile(step, calls)
         self.step_losses: list[float] = []
@@ -164,7 +165,7 @@ class Trainer:
 
 def evaluator(loss: Callable[..., Loss], calls: float = math.inf) -> Callable[[Iterable[Batch]], Logs]:
     """A function that gives the mean `loss` of some batches, and the `accuracy` if there is one."""
-    step = backend.compile(lambda *batch: as_vector(loss(*batch, training=False)), calls)
+    step = backend.compile(lambda *batch: backend.vector(loss(*batch, training=False)), calls)
 
     def evaluate(batches: Iterable[Batch]) -> Logs:
         totals = _Totals([], [0.0] * 3)
@@ -186,10 +187,6 @@ def prefetched(batches: Iterable[Batch]) -> Generator[Batch, None, None]:
         while (batch := ahead.popleft().result()) is not None:
             ahead.append(thread.submit(next, source, None))
             yield batch
-
-
-def as_vector(loss: Loss) -> Any:
-    return ops.stack([ops.cast(part, "float32") for part in loss])
 
 
 class _Totals:

@@ -8,7 +8,7 @@ import keras
 from keras import ops
 
 from wordweft.models import backend
-from wordweft.models.training.loop import Batch, Loss, Trainer, as_vector
+from wordweft.models.training.loop import Batch, Loss, Trainer
 
 
 class PiecewiseTrainer(Trainer):
@@ -31,13 +31,13 @@ class PiecewiseTrainer(Trainer):
             result, gradients = backend.gradients(lambda: loss(*piece, training=True), weights)
             for total, gradient in zip(totals, gradients, strict=True):
                 total.assign_add(gradient)
-            return as_vector(result._replace(value=result.value * result.scale, scale=0))
+            return backend.vector(result._replace(value=result.value * result.scale, scale=0))
 
         def finish(results: Any) -> Any:
-            optimizer.apply(backend.clip([ops.copy(total) for total in totals], max_gradient), weights)
+            self._update(backend.clip([ops.copy(total) for total in totals], max_gradient))
             for total in totals:
                 total.assign(ops.zeros_like(total))
-            return as_vector(Loss(*ops.unstack(results, len(Loss._fields)))._replace(scale=1))
+            return backend.vector(Loss(*ops.unstack(results, len(Loss._fields)))._replace(scale=1))
 
         compiled_add, compiled_finish = backend.compile(add, calls), backend.compile(finish, calls)
 

@@ -18,6 +18,8 @@ import keras
 import numpy as np
 import torch
 from equal_weights import differences, first_steps
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 from sentence_fixtures import VECTORS, real_parser
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -30,6 +32,7 @@ from wordweft.models.induct.baselines.batches import packed
 from wordweft.models.induct.baselines.networks import cnn
 from wordweft.models.induct.tokens import Documents
 from wordweft.models.training import loop
+from wordweft.models.training.adam import FusedAdam
 from wordweft.replication.engine.cells import Cell
 from wordweft.replication.engine.worker import attempt
 from wordweft.replication.report.provenance import provenance
@@ -160,10 +163,71 @@ def test_an_epoch_reads_nothing_back_and_lstms_reach_the_fused_kernel(name, monk
     real_parser()
     with Epochs(monkeypatch) as epochs:
         assert np.isfinite(DEVICE_CHECKS[name](dropout=True)).all()
-    assert epochs.seen["_fused_adam_"] or epochs.seen["_foreach_add_"]
+    assert epochs.seen["_fused_adam_"]
     assert epochs.waits == set()
     assert bool(epochs.seen["lstm"]) == any(part in name for part in ("lstm", "elmo", "tensorgcn"))
     assert not epochs.seen["call"]
+
+
+@pytest.mark.filterwarnings("ignore:.*does not support masking")  # The stock layers.
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(lengths=st.lists(st.integers(1, 6), min_size=1, max_size=4), every_word=st.booleans())
+def test_both_directions_in_one_call_are_kerass_own_two_lstms(lengths, every_word):
+    rng, mask = np.random.default_rng(0), torch.arange(6) < torch.tensor(lengths)[:, None]
+    x = torch.tensor(rng.normal(size=(len(lengths), 6, 3)), dtype=torch.float32, requires_grad=True)
+    layer = keras.layers.Bidirectional(keras.layers.LSTM(2, return_sequences=every_word))
+    layer.build(x.shape)
+    layer.set_weights([rng.normal(size=weight.shape) for weight in layer.weights])
+    ours, stock = (
+        (y, *torch.autograd.grad((y + 1).sin().sum(), [x, *(weight.value for weight in layer.weights)]))
+        for y in (backend.bidirectional_lstm(layer, x, mask), layer(x, mask=mask))
+    )
+    torch.testing.assert_close(ours, stock, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("follows_algorithm_1", [False, True])
+def test_the_one_fused_update_is_adams(follows_algorithm_1):
+    """The gradients are as small as epsilon, where Keras's Adam and Kingma and Ba's part."""
+    gradients = torch.tensor(np.random.default_rng(0).normal(size=(5, 2, 3)) * 1e-7, dtype=torch.float32)
+    ours, theirs = ([keras.Variable(np.ones(3, "float32")) for _ in range(2)] for _ in range(2))
+    if follows_algorithm_1:
+        (optimizer := FusedAdam()).learning_rate = 0.1
+        stock = torch.optim.Adam([weight.value for weight in theirs], lr=0.1)
+    else:
+        ours[0].constraint = theirs[0].constraint = keras.constraints.UnitNorm()
+        rate = keras.optimizers.schedules.PolynomialDecay(0.1, 5)
+        optimizer, stock = keras.optimizers.Adam(rate), keras.optimizers.Adam(rate)
+    optimizer.build(ours)
+    update = backend.compile(backend.updater(optimizer, ours))
+    for step in map(list, gradients):
+        update(step)
+        theirs[0].value.grad, theirs[1].value.grad = step
+        stock.step() if follows_algorithm_1 else stock.apply(step, theirs)
+    assert int(optimizer.iterations) == 5
+    np.testing.assert_allclose([each.numpy() for each in ours], [each.numpy() for each in theirs], rtol=1e-4)
+
+
+FORK = """
+import os, signal, sys
+import without_tensorflow, torch
+from wordweft import load
+
+torch.set_num_threads(2)
+model, texts = load(sys.argv[1]), ["my parcel is late " * 50] * 64
+expected = model.predict_proba(texts)
+if not os.fork():
+    signal.alarm(60)
+    print(abs(model.predict_proba(texts) - expected).max() < 1e-5, flush=True)
+    os._exit(0)
+os.wait()
+print(torch.get_num_threads())
+"""
+
+
+def test_a_sentence_model_predicts_after_a_fork():
+    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    command = [sys.executable, "-c", FORK, FIXTURES / "cnn-bilstm"]
+    assert subprocess.check_output(command, env=environment, text=True).split() == ["True", "2"]
 
 
 def test_a_batch_in_pieces_takes_the_step_of_the_whole(monkeypatch):

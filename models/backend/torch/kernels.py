@@ -1,32 +1,46 @@
 """PyTorch's fused kernels for Adam, dropout, the LSTM and pooling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import torch
+from torch.nn.functional import pad
 from torch.optim.adam import adam as adam_kernel
 
-from wordweft.models.backend.private_api import mark_seeded
+from wordweft.models.backend import plain
+from wordweft.models.backend.private_api import adam_moments, mark_seeded
+
+_SHUT = -1e4  # A gate's input at which it is exactly zero.
+_LONG_AFTER = 1e9  # A step at which Adam's bias corrections are exactly one.
 
 
-def adam_update(adam: Any, gradient: Any, variable: Any, mean: Any, square: Any, rate: Any) -> None:
-    adam_kernel(
-        [variable.value],
-        [gradient.contiguous()],
-        [mean.value],
-        [square.value],
-        [],
-        [adam.iterations.value.float()],  # A copy, to which the kernel adds one.
-        fused=True,
-        amsgrad=False,
-        beta1=adam.beta_1,
-        beta2=adam.beta_2,
-        lr=keras.ops.convert_to_tensor(rate),
-        weight_decay=0.0,
-        eps=adam.epsilon,
-        maximize=False,
-    )
+def updater(optimizer: Any, weights: Sequence[Any]) -> Callable[[Sequence[Any]], None]:
+    if not isinstance(optimizer, keras.optimizers.Adam):
+        return plain.updater(optimizer, weights)
+    states = ((weight, *adam_moments(optimizer, weight)) for weight in weights)
+    values, means, squares = ([each.value for each in part] for part in zip(*states, strict=True))
+    done, betas = optimizer.iterations.value, values[0].new_tensor([optimizer.beta_1, optimizer.beta_2])
+    settings = {"beta1": optimizer.beta_1, "beta2": optimizer.beta_2, "eps": optimizer.epsilon}
+    settings |= {"fused": True, "amsgrad": False, "weight_decay": 0.0, "maximize": False}
+    far = [betas.new_full((), _LONG_AFTER)] * len(values)
+
+    def update(gradients: Sequence[Any]) -> None:
+        rate = keras.ops.convert_to_tensor(optimizer.learning_rate)
+        if getattr(optimizer, "follows_algorithm_1", False):
+            steps = list(done.float().repeat(len(values)))  # Copies, to which the kernel adds one.
+        else:  # Keras adds epsilon before the bias correction, so that goes into the rate.
+            first, second = 1 - betas ** (done + 1)
+            rate, steps = rate * second.sqrt() / first, far
+        adam_kernel(
+            values, [each.contiguous() for each in gradients], means, squares, [], steps, lr=rate, **settings
+        )
+        done.add_(1)
+        for weight in weights:
+            if weight.constraint:
+                weight.assign(weight.constraint(weight))
+
+    return update
 
 
 def reseed(stream: keras.random.SeedGenerator, seed: int) -> None:
@@ -60,14 +74,41 @@ def lstm(x: Any, places: Any, state: Sequence[Any], kernel: Any, recurrent_kerne
     batch, steps = places.shape
     rows = x.flatten(0, 1)
     packed = torch.empty_like(rows).index_copy_(0, places.flatten().long(), rows).view(steps, batch, -1)
-    # cuDNN wants the weights end to end in one buffer, in this order.
-    parts = kernel.value.T, recurrent_kernel.value.T, bias.value, torch.zeros_like(bias.value)
-    buffer = torch.cat([part.flatten() for part in parts]).split([part.numel() for part in parts])
-    weights = [piece.view(part.shape) for piece, part in zip(buffer, parts, strict=True)]
-    first = [each[None] for each in state]
-    return torch.lstm(packed, first, weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0].flatten(
-        0, 1
+    weights = (each.value[None] for each in (kernel, recurrent_kernel, bias))
+    return _lstm(packed, [each[None] for each in state], *weights).flatten(0, 1)
+
+
+def bidirectional_lstm(layer: Any, x: Any, mask: Any) -> Any:
+    cells, units = (layer.forward_layer.cell, layer.backward_layer.cell), layer.forward_layer.units
+    kernel, recurrent_kernel, bias = (
+        torch.stack([getattr(cell, name).value for cell in cells])
+        for name in ("kernel", "recurrent_kernel", "bias")
     )
+    # The kernel has no mask. So one more feature marks the padding and shuts every gate there, and the
+    # backward direction reaches the last word with its state still zero.
+    marked, kernel = torch.cat([x, ~mask[..., None]], dim=-1), pad(kernel, (0, 0, 0, 1), value=_SHUT)
+    hiddens = _lstm(
+        marked.transpose(0, 1), [x.new_zeros(2, len(x), units)] * 2, kernel, recurrent_kernel, bias
+    )
+    if layer.return_sequences:
+        return hiddens.transpose(0, 1)
+    ends = pad((mask.sum(1, keepdim=True) - 1).expand(-1, units), (0, units))  # Backwards, that is step 0.
+    return hiddens.gather(0, ends[None])[0]
+
+
+def _lstm(x: Any, state: Sequence[Any], kernel: Any, recurrent_kernel: Any, bias: Any) -> Any:
+    """The first axis of `x` is time, and that of the others is the direction."""
+    # cuDNN wants the weights end to end in one buffer, in this order.
+    parts = kernel.mT.flatten(1), recurrent_kernel.mT.flatten(1), bias, torch.zeros_like(bias)
+    buffer = torch.cat(parts, dim=1).flatten().split([part.shape[1] for part in parts] * len(bias))
+    weights = [each.view(bias.shape[1], -1) if place % 4 < 2 else each for place, each in enumerate(buffer)]
+    return torch.lstm(x, state, weights, True, 1, 0.0, torch.is_grad_enabled(), len(bias) == 2, False)[0]
+
+
+def dense_product(a: Any, b: Any) -> Any:
+    """Keras takes longer to convert what needs no converting than a small product takes."""
+    ready = torch.is_tensor(a) and torch.is_tensor(b) and (a.dtype, a.device) == (b.dtype, b.device)
+    return a @ b if ready else plain.dense_product(a, b)
 
 
 def pool_segments(x: Any, owners: Any, reduction: str) -> Any:

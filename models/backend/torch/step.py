@@ -6,7 +6,6 @@ On CUDA it is meant only to queue work, which no card has confirmed. Elsewhere, 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import keras
 import torch
 from scipy.sparse import issparse
 
@@ -33,14 +32,18 @@ def compile(step: Callable[..., Any], calls: float = float("inf")) -> Callable[.
     """It runs as it is, since `torch.compile` needs a C compiler, and longer than most of these runs."""
 
     def run(*arrays: Any) -> Any:
-        place = device()
         with torch.no_grad():
-            return step(*keras.tree.map_structure(lambda array: _tensor(array, place), arrays))
+            return step(*_tensors(arrays, device()))
 
     return run
 
 
-def _tensor(array: Any, place: Any) -> Any:
+def _tensors(array: Any, place: Any) -> Any:
+    """`keras.tree` would take longer over this than the smallest models do over their arithmetic."""
+    if isinstance(array, dict):
+        return {name: _tensors(each, place) for name, each in array.items()}
+    if isinstance(array, list | tuple):
+        return [_tensors(each, place) for each in array]
     if torch.is_tensor(array):
         return array
     if issparse(array):
@@ -55,6 +58,10 @@ def gradients(loss: Callable[[], Sequence[Any]], weights: Sequence[Any]) -> tupl
         result = loss()
     found = torch.autograd.grad(result[0], [weight.value for weight in weights], materialize_grads=True)
     return result, list(found)
+
+
+def vector(scalars: Sequence[Any]) -> Any:
+    return torch.stack([each if torch.is_tensor(each) else scalars[0].new_full((), each) for each in scalars])
 
 
 def clip(gradients: Sequence[Any], length: float) -> list[Any]:
