@@ -11,7 +11,9 @@ after each part, and exits with 1 if a part failed or ran out of time. A missed 
     records    the paper's R8 row and one cell of the thesis, against their records
     epoch      an epoch of InducT-GCN beside PyTorch Geometric's
     speed      sentences a second at the thesis's sizes, and from them the hours of `--scale paper`
+    host       the host's share of a step and of a batch, and its ratio to another checkout's (`--beside`)
 
+`host` alone needs no `prepare`, where wordweft's dependencies are installed.
 With `--device cpu`, one core stands for the GPU and times are processor time. That is a rehearsal.
 """
 
@@ -20,6 +22,7 @@ import json
 import multiprocessing
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -27,24 +30,32 @@ import traceback
 import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+FEWEST_TURNS = 7
 Figures = dict[str, Any]
 
 
+def install(checkout: Path, folder: Path) -> Path:
+    """Lay a checkout out as the package, in `folder`."""
+    shutil.copytree(checkout / "wordweft", folder / "wordweft")
+    for name in ("datasets", "models", "replication"):
+        shutil.copytree(checkout / name, folder / "wordweft" / name)
+    return folder
+
+
 def unpack(pack: Path, folder: Path) -> None:
-    """Install the checkout and the packed wheels in `folder`. A package that the machine has comes first."""
+    """Put the packed wheels and files in `folder`. A package that the machine has comes first."""
     if not (pack / "files.zip").exists():
         sys.exit(f"{pack} is not prepared. Run `python benchmarks/gpu.py prepare`, and bring that folder.")
     for archive in (pack / "files.zip", *pack.glob("*.whl")):
         with zipfile.ZipFile(archive) as files:
             files.extractall(folder / "site" if archive.suffix == ".whl" else folder)
-    shutil.copytree(ROOT / "wordweft", folder / "checkout/wordweft")
-    for name in ("datasets", "models", "replication"):
-        shutil.copytree(ROOT / name, folder / "checkout/wordweft" / name)
-    sys.path[:] = [str(folder / "checkout"), *sys.path, str(folder / "site")]
+    sys.path.append(str(folder / "site"))
     os.environ.update(
         WORDWEFT_DATA=str(folder / "data"),
         WORDWEFT_CACHE=str(folder / "cache"),
@@ -141,6 +152,42 @@ class Benchmark:
         )
         found["target for the hours"] = verdict("a day", hours["all"] <= 24)
 
+    def host(self, found: Figures) -> None:
+        """The checkouts take turns, so that a change in the machine's speed falls on both."""
+        places = [self.folder / "checkout"]
+        places += [install(self.options.beside, self.folder / "beside")] if self.options.beside else []
+        with ExitStack() as stack:
+            sides = [stack.enter_context(self.host_process(place)) for place in places]
+            (names,) = {ask(side, "") for side in sides}  # Each answers once it is ready.
+            for name in json.loads(names):
+                turns, end = [], min(time.monotonic() + self.options.seconds, self.deadline)
+                while len(turns) < FEWEST_TURNS or time.monotonic() < end:
+                    turns.append([float(ask(side, name)) for side in sides])
+                found[name] = dict(
+                    zip(("ms", "ms beside"), map(median, zip(*turns, strict=True)), strict=False)
+                )
+                if self.options.beside:
+                    found[name]["times as fast"] = median(theirs / ours for ours, theirs in turns)
+
+    def host_process(self, package: Path) -> "subprocess.Popen[str]":
+        variables = {
+            "KERAS_BACKEND": self.options.backend,
+            "PYTHONPATH": os.pathsep.join([str(package), *sys.path[1:]]),
+        }
+        start = "import without_tensorflow; " * (self.options.backend == "torch")
+        command = [sys.executable, "-P", "-c", f"{start}import gpu_host; gpu_host.serve({self.device!r})"]
+        return subprocess.Popen(
+            command, env=os.environ | variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+
+def ask(side: "subprocess.Popen[str]", question: str) -> str:
+    assert side.stdin and side.stdout
+    print(question, file=side.stdin, flush=True)
+    if not (answer := side.stdout.readline()):
+        raise RuntimeError("A checkout's process has failed. Its error is above.")
+    return answer
+
 
 def projection(paper: Figures, speed: Figures) -> Figures:
     """The hours of `--scale paper`, with its parts one after another. No run has been timed.
@@ -169,7 +216,9 @@ def run(options: argparse.Namespace) -> int:
     deadline = time.monotonic() + 60 * options.minutes
     report: Figures = {"backend": options.backend, "device": options.device}
     with tempfile.TemporaryDirectory() as folder:
-        unpack(options.pack, Path(folder))
+        sys.path.insert(0, str(install(ROOT, Path(folder, "checkout"))))
+        if options.parts != ["host"]:
+            unpack(options.pack, Path(folder))
         from wordweft.replication.engine.worker import ENVIRONMENT, processor
 
         os.environ.update(ENVIRONMENT)
@@ -188,7 +237,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 PARTS: dict[str, Callable[[Benchmark, Figures], None]] = {
-    part.__name__: part for part in (Benchmark.agreement, Benchmark.records, Benchmark.epoch, Benchmark.speed)
+    part.__name__: part
+    for part in (Benchmark.agreement, Benchmark.records, Benchmark.epoch, Benchmark.speed, Benchmark.host)
 }
 
 if __name__ == "__main__":
@@ -205,9 +255,12 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=7.75, help="when to give up; default: 7.75")
     parser.add_argument("--seconds", type=float, default=8, help="for each timing; default: 8")
     parser.add_argument("--workers", type=int, help="on the card at once; default: as in `replicate`")
+    parser.add_argument("--beside", type=Path, help="for `host`: another checkout, such as a git worktree")
     options = parser.parse_intermixed_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}. Choose among {', '.join(PARTS)}.")
+    if options.beside and not (options.beside / "models/thesis").is_dir():
+        parser.error(f"{options.beside} is no checkout of wordweft. Make one with `git worktree add`.")
     if options.command == "run":
         sys.exit(run(options))
     from gpu_pack import prepare

@@ -16,6 +16,7 @@ from unittest.mock import patch
 import keras
 import numpy as np
 from equal_weights import first_steps
+from gpu_host import COUNTS, VECTOR_WIDTH, VOCABULARY
 
 from wordweft import CorpusGraphBuilder, InductGCNClassifier
 from wordweft.datasets.corpora import limited, load_corpus
@@ -42,8 +43,6 @@ __all__ = ["epochs", "r8_row", "speeds", "start_backend", "thesis_cell", "traces
 
 Figures = dict[str, Any]
 
-# The thesis's section 3.1, and the Google News vectors.
-PREFIXES, VOCABULARY, VECTOR_WIDTH = 137_872_139, 189_010, 300
 THESIS_CELL = experiments.classifier("disaster", "GloVe", "ARMAConv+Bi-LSTMs", "cpu")
 FEWEST_STEPS = 4
 # On a CPU, one message an edge takes 800 bytes an edge, and is far behind CSR on larger graphs.
@@ -241,7 +240,7 @@ def speeds(folder: Path, seconds: float, barrier: Any) -> Figures:
             next_word_model("arma-elmo", VECTOR_WIDTH, VOCABULARY, settings["width"]),
             prefixes.schedule(sentences, index, size, 0),
             reader_for(shard.sentences).encode,
-            PREFIXES // (12 * np.arange(1, VOCABULARY + 1)),  # By Zipf's law.
+            COUNTS,
             **{name: settings[name] for name in ("steps", "batch_size", "learning_rate")},
             seed=0,
             checkpoint=None,

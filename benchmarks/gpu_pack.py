@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import gpu_measures as measures
 from equal_weights import first_steps
+from gpu_host import PREFIXES
 
 from wordweft.datasets import catalogue, download
 from wordweft.datasets.corpora import load_corpus, sentences
@@ -103,7 +104,7 @@ def pack_parses(folder: Path, texts: list[list[str]]) -> float:
         shards = list(prefixes.shards(*measures.wikipedia(folder)))
         count, started = sum(map(len, shards)), time.process_time()
         parse_ahead(parsing.find_parser(), shards, count)
-        return (time.process_time() - started) / count * measures.PREFIXES
+        return (time.process_time() - started) / count * PREFIXES
 
 
 def paper_scale() -> dict[str, object]:
