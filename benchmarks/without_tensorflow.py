@@ -6,6 +6,7 @@ and only then: Keras would take them for the real thing. It also serves as `pyte
 
 import os
 import sys
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 os.environ["KERAS_BACKEND"] = "torch"
@@ -14,6 +15,8 @@ sys.modules["tensorflow"] = None
 import keras  # noqa: E402
 
 stand_in = MagicMock(__version__="2.22.0", keras=keras)
+# Spektral's loaders hand over an adjacency in this form.
+stand_in.SparseTensor, stand_in.sparse.reorder = SimpleNamespace, lambda tensor: tensor
 _MOCKED = (
     "",
     ".python",

@@ -1,4 +1,6 @@
-"""The seam: what differs between Keras's back ends. Nothing above it asks which one is in use.
+"""The seam: what differs between Keras's back ends. The models never ask which one is in use.
+
+Only the public layers do, in order to feed `fit`, to export and to serve in a PyTorch module.
 
 `plain.py` lists its functions, each with its meaning. `tensorflow/` and `torch/` have their own versions of
 some. `backend.compile`, for one, is the version for the back end that Keras runs on. Keras is imported on

@@ -1,4 +1,4 @@
-"""Every use that wordweft makes of a private name of Keras, each with its reason.
+"""The private names of Keras that wordweft uses, each with its reason.
 
 An upgrade may remove any of them. `tests/models/layers/test_private_api.py` then says which.
 """
@@ -35,6 +35,13 @@ def only_shapes_are_wanted() -> bool:
     from keras.src.backend.common.symbolic_scope import in_symbolic_scope
 
     return in_symbolic_scope()
+
+
+def is_inside_a_layer() -> bool:
+    """Whether a Keras layer or model is being called, and so decides `training` for the layers inside it."""
+    from keras.src.backend.common.global_state import get_global_attribute
+
+    return get_global_attribute("current_call_ctx") is not None
 
 
 def mark_seeded(stream: Any, seed: int) -> None:

@@ -1,7 +1,7 @@
-"""Graph layers for any Keras 3 model. They import nothing else of wordweft.
+"""Graph layers for any Keras 3 model. Of wordweft, they import only `backend/`.
 
-The layers subclass Spektral's, and Spektral imports TensorFlow. So each is imported on first use, which
-leaves `equations` free of both. Loading a `.keras` file counts as a use.
+The public ones but `InductiveGCN` subclass Spektral's, and Spektral imports TensorFlow. So each is imported
+on first use, which leaves `equations` free of both. Loading a `.keras` file counts as a use.
 """
 
 from importlib import import_module
@@ -20,7 +20,13 @@ if TYPE_CHECKING:
     from wordweft.models.layers.message_passing import GINConv, GraphSageConv
     from wordweft.models.layers.pools import GlobalAttnSumPool, GlobalAvgPool, GlobalMaxPool, GlobalSumPool
     from wordweft.models.layers.rgcn_conv import RGCNConv
-    from wordweft.models.layers.sparse import PreparedMatrix, propagate, to_sparse_tensor
+    from wordweft.models.layers.sparse import (
+        PreparedMatrix,
+        from_edge_index,
+        propagate,
+        sparse_input,
+        to_sparse_tensor,
+    )
 
 __all__ = [
     "APPNPConv",
@@ -39,8 +45,10 @@ __all__ = [
     "PreparedMatrix",
     "RGCNConv",
     "export_sparse",
+    "from_edge_index",
     "from_loader",
     "propagate",
+    "sparse_input",
     "to_sparse_tensor",
     "whole_graph",
 ]
@@ -76,8 +84,10 @@ _MODULES = {
     **_LAYERS,
     "PreparedMatrix": "sparse",
     "export_sparse": "export",
+    "from_edge_index": "sparse",
     "from_loader": "feeding",
     "propagate": "sparse",
+    "sparse_input": "sparse",
     "to_sparse_tensor": "sparse",
     "whole_graph": "feeding",
 }

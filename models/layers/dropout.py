@@ -9,7 +9,7 @@ from wordweft.models import backend
 
 @keras.saving.register_keras_serializable("wordweft")
 class ByteDropout(keras.layers.Dropout):
-    """Keras's `Dropout`, by the back end's cheapest draws. The rate is always exact."""
+    """Keras's `Dropout`, by the back end's cheapest draws. The rate is not rounded to suit them."""
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         if training and 0 < self.rate < 1 and not self.noise_shape:

@@ -171,9 +171,9 @@ def gat_on_edges(
 
 
 def attention_pool(
-    x: Any, kernel: Any, *, mask: Any = None, graph_ids: Any = None, graphs: Any = None
+    x: Any, kernel: Any, *, mask: Any = None, graph_ids: Any = None, graphs: Any = None, weights: bool = False
 ) -> Any:
-    """X' = the sum over nodes i of softmax(X a)_i X_i
+    """X' = the sum over nodes i of softmax(X a)_i X_i. With `weights`, that softmax is a second result.
 
     For graphs laid end to end, `graph_ids` has each node's graph, and `graphs` is how many there are.
     """
@@ -182,8 +182,12 @@ def attention_pool(
     if mask is not None:
         scores = ops.where(_node_flags(mask, x), scores, lowest(scores))
     if graph_ids is None:
-        return ops.sum(x * _softmax(scores)[..., None], axis=-2)
-    return ops.segment_sum(x * _segment_softmax(scores, graph_ids, graphs)[:, None], graph_ids, graphs)
+        attention = _softmax(scores)[..., None]
+        pooled = ops.sum(x * attention, axis=-2)
+    else:
+        attention = _segment_softmax(scores, graph_ids, graphs)[:, None]
+        pooled = ops.segment_sum(x * attention, graph_ids, graphs)
+    return (pooled, zero_padding(attention, mask)[..., 0]) if weights else pooled
 
 
 def pool(x: Any, how: str, *, mask: Any = None, graph_ids: Any = None, graphs: Any = None) -> Any:
@@ -191,7 +195,8 @@ def pool(x: Any, how: str, *, mask: Any = None, graph_ids: Any = None, graphs: A
 
     def reduce(name: str, values: Any) -> Any:
         if graph_ids is None:
-            return getattr(ops, name)(values, axis=-2)
+            # PyTorch has no largest of no values.
+            return getattr(ops, "sum" if values.shape[-2] == 0 else name)(values, axis=-2)
         return getattr(ops, f"segment_{name}")(values, graph_ids, graphs)
 
     wide = ops.cast(x, backend.result_type(x.dtype, "float32"))  # Half precision cannot count far.

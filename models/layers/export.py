@@ -5,15 +5,14 @@ import os
 import keras
 import tensorflow as tf
 
-from wordweft.models.layers.graph_layer import require_tensorflow
-
 
 def export_sparse(model: keras.Model, folder: str | os.PathLike[str]) -> None:
     """`model.export(folder)`, except that `serve` takes a `tf.SparseTensor` for each sparse `keras.Input`.
 
     Keras's own export declares every input dense, and refuses a sparse `input_signature`.
     """
-    require_tensorflow("export_sparse")
+    if keras.backend.backend() != "tensorflow":
+        raise ValueError("export_sparse needs Keras's TensorFlow back end. Set KERAS_BACKEND=tensorflow.")
     if not isinstance(model, keras.Model) or not hasattr(model, "input"):
         raise TypeError(f"`model` must be made by keras.Model(inputs, outputs), not {type(model).__name__}.")
     signature = keras.tree.map_structure(

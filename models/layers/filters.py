@@ -1,15 +1,19 @@
-"""Three of Spektral's filters for Keras 3. Each takes Spektral's arguments, and `GCNConv`'s inputs."""
+"""Three of Spektral's filters for Keras 3. Each takes Spektral's arguments, and `ARMAConv`'s inputs."""
 
 from typing import Any
 
 import keras
 import numpy as np
 import spektral
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import ArpackNoConvergence, eigs
 
 from wordweft.models.layers.equations import activated, zero_padding
 from wordweft.models.layers.graph_layer import Convolution, dense, node_mask
 from wordweft.models.layers.sparse import matmul
+
+_MOST_NODES_AS_DENSE = 200
 
 
 @keras.saving.register_keras_serializable("wordweft")
@@ -44,12 +48,24 @@ class ChebConv(Convolution, spektral.layers.ChebConv):
 
     @classmethod
     def _filter(cls, a: Any) -> Any:
-        # Spektral's search for the largest eigenvalue fails on a dense matrix, and on a tiny sparse one.
-        if issparse(a) and a.shape[0] > 2:
-            return super()._filter(a)
+        # Spektral's search for the largest eigenvalue starts at random, and takes any graph for undirected.
         laplacian = spektral.utils.normalized_laplacian(a)
-        largest = np.abs(np.linalg.eigvals(csr_array(laplacian).toarray())).max()
-        return spektral.utils.rescale_laplacian(laplacian, largest or 2)
+        return spektral.utils.rescale_laplacian(laplacian, _largest_eigenvalue(laplacian) or 2)
+
+
+def _largest_eigenvalue(laplacian: Any) -> float:
+    """Its absolute value. Where the search does not settle, as on a long cycle, it is the upper bound, 2."""
+    matrix = coo_array(laplacian, dtype=float, copy=True)
+    # An arc that lies on no cycle changes no eigenvalue, but it misleads the search.
+    _, component = connected_components(matrix, connection="strong")
+    matrix.data[component[matrix.row] != component[matrix.col]] = 0
+    if len(component) <= _MOST_NODES_AS_DENSE:
+        return float(np.abs(np.linalg.eigvals(matrix.toarray())).max(initial=0))
+    start = np.random.default_rng(0).random(len(component))
+    try:
+        return float(np.abs(eigs(matrix.tocsr(), 6, v0=start, ncv=40, maxiter=300, tol=1e-8)[0]).max())
+    except ArpackNoConvergence:
+        return 2.0
 
 
 @keras.saving.register_keras_serializable("wordweft")

@@ -15,7 +15,7 @@ class GatedSteps(layers.Layer):
     def __init__(self, units: int, steps: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units, self.steps = units, steps
-        self.cell = layers.GRUCell(units, recurrent_initializer="glorot_uniform")
+        self.cell = layers.GRUCell(units, recurrent_initializer="glorot_uniform", dtype=self.dtype_policy)
         self.supports_jit = False  # XLA has no sparse product.
 
     def build(self, input_shape: Any) -> None:

@@ -16,19 +16,12 @@ from wordweft.models.backend import private_api
 from wordweft.models.layers import callers
 from wordweft.models.layers.equations import zero_padding
 from wordweft.models.layers.sparse import is_sparse
+from wordweft.models.layers.torch_module import LikeAModule
 
 _CUT_GRAPH = (
     "Keras cuts arrays into batches of 32 rows, and `fit` shuffles them. If this is one graph, pass it "
     "through `whole_graph`, or set `batch_size` to its number of nodes and `shuffle=False`."
 )
-
-
-def require_tensorflow(subject: str, remedy: str = "") -> None:
-    if (backend := keras.backend.backend()) != "tensorflow":
-        raise ValueError(
-            f"{subject} needs Keras's TensorFlow back end, and this is {backend!r}. "
-            f"Set KERAS_BACKEND=tensorflow{remedy}."
-        )
 
 
 def check_counts(layer: object, **counts: Any) -> None:
@@ -59,16 +52,19 @@ def dense(value: Any) -> Any:
 
 
 def edge_list(a: Any, self_loops: bool) -> tuple[Any, Any]:
-    """A sparse matrix's rows and columns. As if dense, a stored zero is no edge, and a loop counts once."""
+    """A sparse matrix's rows and columns. As if dense, a stored zero is no edge, and an edge counts once."""
     rows, columns, values = backend.entries(a)
     real = ops.not_equal(values, 0)
+    # The entries are in row-major order, so a repeat comes right after its edge.
+    repeats = ops.equal(rows[1:], rows[:-1]) & ops.equal(columns[1:], columns[:-1]) & real[:-1]
+    real = ops.concatenate([real[:1], real[1:] & ~repeats])
     kept = ops.nonzero(real & ops.not_equal(rows, columns) if self_loops else real)[0]
     loops = ops.arange(ops.shape(a)[0] if self_loops else 0, dtype=rows.dtype)
     rows, columns = (ops.concatenate([ops.take(ends, kept, axis=0), loops]) for ends in (rows, columns))
     return rows, columns
 
 
-class GraphLayer(keras.layers.Layer):
+class GraphLayer(LikeAModule):
     """Checks the inputs before Keras sees them, since it refuses a SciPy matrix and builds on any shape."""
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
@@ -216,11 +212,7 @@ class Convolution(GraphLayer):
         shapes = f"`a` is {tuple(a.shape)} and `x` is {tuple(x.shape)}."
         single = len(x.shape) == len(a.shape) == 2
         if len(a.shape) == 2:
-            for rows, *columns in callers.shuffled_shapes():
-                if rows > 1 and columns == [rows] and not differ(a.shape[1], rows):
-                    raise self._error(
-                        f"the rows of `a` are shuffled, which makes another graph. {_CUT_GRAPH}"
-                    )
+            self._check_one_graph(x, a)
         if differ(a.shape[-1], x.shape[-2]):
             hint = f" {_CUT_GRAPH}" if single and not differ(a.shape[-2], x.shape[-2]) else ""
             raise self._error(f"`a` must have a column for each node of `x`, but {shapes}{hint}")
@@ -230,6 +222,22 @@ class Convolution(GraphLayer):
             broadcasts = 1 in (a.shape[0], x.shape[0]) and not is_sparse(a)
             if not broadcasts:
                 raise self._error(f"`a` must have a graph for each one in `x`, but {shapes}")
+
+    def _check_one_graph(self, x: Any, a: Any) -> None:
+        listed = a.shape[0] == 2 and "int" in str(a.dtype) and not is_sparse(a)
+        if listed and (differ(x.shape[-2], 2) or a.shape[1] != 2):
+            raise self._error(
+                "`a` looks like an `edge_index`. Convert it with `from_edge_index(edge_index, nodes)`. "
+                "If it is two rows of an adjacency, give it a float dtype."
+            )
+        shuffled = callers.shuffled_shapes()
+        # With a batch of signals in `x`, the only square array may be the signals, on a graph that is fixed.
+        if len(x.shape) == 2 or any(len(shape) == 3 for shape in shuffled):
+            for rows, *columns in shuffled:
+                if rows > 1 and columns == [rows] and not differ(a.shape[1], rows):
+                    raise self._error(
+                        f"the rows of `a` are shuffled, which makes another graph. {_CUT_GRAPH}"
+                    )
 
     def _checks_at_run_time(self, *inputs: Any) -> AbstractContextManager[Any]:
         """Inside TensorFlow's `fit` the node count is not known until the step runs."""

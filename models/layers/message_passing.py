@@ -6,6 +6,7 @@ import keras
 import spektral
 from keras import ops
 
+from wordweft.models import backend
 from wordweft.models.layers.equations import activated, pool, zero_padding
 from wordweft.models.layers.graph_layer import Convolution, dense, edge_list, node_mask
 from wordweft.models.layers.sparse import is_sparse, matmul
@@ -29,17 +30,23 @@ class MessagePassing(Convolution):
     def _neighbours(self, x: Any, a: Any, mask: Any, self_loops: bool) -> Any:
         """For each node, the aggregate of the real nodes that send to it."""
         real = zero_padding(ops.ones_like(x[..., :1]), mask)
+        adds_up = self._how in ("sum", "mean")  # Then a product serves, and needs no vector for each edge.
         if is_sparse(a) and len(a.shape) == 2:
             senders, receivers = edge_list(a, self_loops)
-            sent, real = (ops.take(ops.moveaxis(each, -2, 0), senders, axis=0) for each in (x, real))
-            pooled = pool(sent, self._how, mask=real, graph_ids=receivers, graphs=ops.shape(a)[0])
-            return ops.moveaxis(pooled, 0, -2)
-        joined = ops.swapaxes(ops.not_equal(dense(a), 0), -1, -2)
-        if self_loops:
-            nodes = ops.arange(ops.shape(joined)[-1])
-            joined = ops.logical_or(joined, ops.equal(nodes[:, None], nodes))
-        if self._how in ("sum", "mean"):  # A product needs no vector for each pair.
-            return matmul(joined, x) / (ops.maximum(matmul(joined, real), 1) if self._how == "mean" else 1)
+            if not adds_up:
+                sent, real = (ops.take(ops.moveaxis(each, -2, 0), senders, axis=0) for each in (x, real))
+                pooled = pool(sent, self._how, mask=real, graph_ids=receivers, graphs=ops.shape(a)[0])
+                return ops.moveaxis(pooled, 0, -2)
+            joined = backend.ones_at(receivers, senders, a)
+        else:
+            joined = ops.swapaxes(ops.not_equal(dense(a), 0), -1, -2)
+            if self_loops:
+                nodes = ops.arange(ops.shape(joined)[-1])
+                joined = ops.logical_or(joined, ops.equal(nodes[:, None], nodes))
+        if adds_up:
+            wide = self.variable_dtype  # A hub's sum and count overflow in half precision.
+            count = ops.maximum(matmul(joined, ops.cast(real, wide)), 1) if self._how == "mean" else 1
+            return ops.cast(matmul(joined, ops.cast(x, wide)) / count, x.dtype)
         pairs = ops.cast(joined[..., None], x.dtype) * real[..., None, :, :]
         return pool(x[..., None, :, :], self._how, mask=pairs)
 
@@ -49,7 +56,7 @@ class MessagePassing(Convolution):
 
 @keras.saving.register_keras_serializable("wordweft")
 class GraphSageConv(MessagePassing, spektral.layers.GraphSageConv):
-    """GraphSAGE (Hamilton et al., 2017). It takes Spektral's arguments, and `GCNConv`'s inputs.
+    """GraphSAGE (Hamilton et al., 2017). It takes Spektral's arguments, and `ARMAConv`'s inputs.
 
     X'_i = activation([X_i, the aggregate of X_j over i and its neighbours] W + b, scaled to length 1)
     """
@@ -68,7 +75,7 @@ class GraphSageConv(MessagePassing, spektral.layers.GraphSageConv):
 
 @keras.saving.register_keras_serializable("wordweft")
 class GINConv(MessagePassing, spektral.layers.GINConv):
-    """A graph isomorphism layer (Xu et al., 2019). It takes Spektral's arguments, and `GCNConv`'s inputs.
+    """A graph isomorphism layer (Xu et al., 2019). It takes Spektral's arguments, and `ARMAConv`'s inputs.
 
     X'_i = activation(MLP((1 + epsilon) X_i + the aggregate of X_j over i's neighbours))
     """

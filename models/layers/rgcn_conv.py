@@ -20,9 +20,14 @@ class RGCNConv(Convolution, spektral.layers.convolutional.conv.Conv):
         X'_i = activation(X_i W_0 + the mean of X_j W_r over the arcs (j, r) that reach i + b)
         W_r = the sum over k of c_rk V_k
 
+    That is one mean over all of a node's arcs. PyTorch Geometric's `RGCNConv` takes a mean for each relation
+    and adds those up, so equal weights give other results there.
+
     Input: `[x, a]`. `x` is `([batch], nodes, features)` and `a` is `([batch], nodes, nodes)`. Either may be
     sparse. `a[i, j]` is the type r of the arc from j to i, from 1 to `relations`, or 0 for none. Two arcs
-    between one pair are written r + (relations + 1) s. Any other value makes node i's output NaN.
+    between one pair are written r + (relations + 1) s. Any other value makes node i's output NaN. One
+    sparse graph may instead repeat an entry for each arc, as `from_edge_index` does. Pass that to the layer
+    or to `whole_graph` as it is: `toarray`, `tocsr` and Spektral's loaders add repeated entries up.
 
     Output: `([batch], nodes, channels)`. A node masked in `x` sends nothing and comes out zero.
 
@@ -92,6 +97,11 @@ class RGCNConv(Convolution, spektral.layers.convolutional.conv.Conv):
         arcs = ops.cast(ops.minimum(first, 1) + ops.minimum(second, 1), table.dtype)
         arcs = ops.where(ops.equal(ops.cast(codes, values.dtype), values), arcs, float("nan"))
         return ops.take(table, first, axis=0) + ops.take(table, second, axis=0), arcs
+
+    @classmethod
+    def preprocess(cls, a: Any) -> Any:
+        """Types need no normalising, and a cast would add up repeated entries."""
+        return a if is_sparse(a) else super().preprocess(a)
 
     def _check(self, *inputs: Any) -> None:
         super()._check(*inputs)

@@ -1,14 +1,48 @@
-"""Matrix products whose left side may be dense or sparse."""
+"""Sparse adjacencies: where they come from, and products whose left side may be one."""
 
 from typing import Any
 
 import keras
-from scipy.sparse import issparse
+import numpy as np
+from scipy.sparse import coo_array, issparse
 
 from wordweft.models import backend
 from wordweft.models.layers.equations import dense_product
 
 PreparedMatrix, to_sparse_tensor = backend.PreparedMatrix, backend.to_sparse_tensor
+
+
+def sparse_input(shape: tuple[int | None, ...], **kwargs: Any) -> Any:
+    """A `keras.Input` for a sparse matrix. TensorFlow needs `sparse=True` there, and PyTorch refuses it."""
+    return keras.Input(shape, sparse=backend.has_sparse_inputs(), **kwargs)
+
+
+def from_edge_index(edge_index: Any, nodes: int, weights: Any = None, *, types: Any = None) -> coo_array:
+    """PyTorch Geometric's `(2, edges)` of senders and receivers as an adjacency, in which row i receives.
+
+    `weights` is its `edge_weight`. `types` is its `edge_type`, from 0, which becomes `RGCNConv`'s, from 1.
+    A repeated edge stays a repeated entry. In `GraphSageConv` and `GINConv` row i sends, so give them `a.T`.
+    """
+    if weights is not None and types is not None:
+        raise ValueError("An adjacency holds `weights` or `types`, not both.")
+    ends = _array(edge_index)
+    if ends.ndim != 2 or len(ends) != 2 or (ends.size and ends.dtype.kind not in "iu"):
+        raise ValueError(f"`edge_index` must be (2, edges) of integers, not {ends.shape} of {ends.dtype}.")
+    if ends.size and not 0 <= ends.min() <= ends.max() < nodes:
+        raise ValueError(f"`edge_index` must lie in 0 to {nodes - 1}, not {ends.min()} to {ends.max()}.")
+    name, given = ("weights", weights) if types is None else ("types", types)
+    values = np.ones(ends.shape[1]) if given is None else _array(given)
+    if values.shape != ends.shape[1:]:
+        raise ValueError(f"`{name}` must have the shape {ends.shape[1:]}, one an edge, not {values.shape}.")
+    if types is not None and ((values < 0) | (values % 1 != 0)).any():
+        raise ValueError("`types` must be whole numbers from 0.")
+    values = values.astype(np.float32) if types is None else values.astype(np.int32) + 1
+    return coo_array((values, ends[::-1].astype(np.int64)), (nodes, nodes))
+
+
+def _array(value: Any) -> Any:
+    """NumPy cannot read a PyTorch tensor that is on a GPU or has a gradient."""
+    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
 
 
 def is_sparse(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """The thesis's sentence graphs (section 3.2) as the inputs of a Keras or Spektral model of one's own."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from wordweft.models.thesis.batches import MAX_WORDS, Encoded, length_buckets
 from wordweft.models.thesis.graph import EDGES, needs_parse, relation_names
 from wordweft.models.thesis.reader import Place, SentenceReader, first_words
 from wordweft.models.thesis.vectors import SentenceVectors
-from wordweft.models.vectors.store import load_vectors
+from wordweft.models.vectors.store import default_vectors, load_vectors
 
 if TYPE_CHECKING:
     from spektral.data import Dataset
@@ -29,7 +29,7 @@ class SentenceGraphBuilder:
     instead holds the arcs' types as integers, for `RGCNConv(channels, len(builder.relations))`.
 
     Args:
-        vectors: A name or a file of static word vectors.
+        vectors: A name or a file of static word vectors; by default `word2vec`, or else its stand-in.
         edges: `both`, `adjacent`, `dependency`, `none` or `typed`.
         parser: A spaCy pipeline's name or folder; by default `WORDWEFT_PARSER`, or else `en_core_web_sm`.
             Only dependency and typed edges need one.
@@ -38,7 +38,7 @@ class SentenceGraphBuilder:
 
     def __init__(
         self,
-        vectors: Place = "word2vec",
+        vectors: Place | None = None,
         *,
         edges: str = "both",
         parser: Place | None = None,
@@ -52,7 +52,7 @@ class SentenceGraphBuilder:
     @property
     def width(self) -> int:
         """The number of columns of `x`."""
-        return load_vectors(self.vectors).width
+        return load_vectors(self._vectors()).width
 
     @property
     def relations(self) -> list[str]:
@@ -73,8 +73,9 @@ class SentenceGraphBuilder:
         shuffle: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> Any:
-        """A `tf.data.Dataset` of `((x, a), y)` for `fit` and `evaluate`, or of `((x, a),)` for `predict`.
+        """Batches of `((x, a), y)` for `fit` and `evaluate`, or of `((x, a),)` for `predict`.
 
+        They are a `tf.data.Dataset` on TensorFlow, and a `keras.utils.PyDataset` on the other back ends.
         `x` is (texts, words, width) and `a` is (texts, words, words). Both are padded with zeros, which
         `keras.layers.Masking` turns into a mask. The texts keep their order, unless `shuffle` is set for
         training: then each pass has new batches, of texts of nearly one length.
@@ -82,22 +83,19 @@ class SentenceGraphBuilder:
         check_params({"batch_size": batch_size})
         rng = np.random.default_rng(draw_seed(random_state))
         encoded, y = self._encode(texts, targets)
-        if shuffle:
-            fixed = length_buckets(encoded.lengths, batch_size)
-        else:
-            fixed = np.split(np.arange(len(encoded)), range(batch_size, len(encoded), batch_size))
 
-        def one_pass() -> Iterator[tuple[Any, ...]]:
-            for rows in length_buckets(encoded.lengths, batch_size, rng) if shuffle else fixed:
-                batch = encoded.batch(rows)
-                yield (
-                    (batch["vectors"], batch["adjacency"]),
-                    *(() if y is None else (y[rows],)),
-                )
+        def plan() -> Sequence[Any]:
+            if shuffle:
+                return length_buckets(encoded.lengths, batch_size, rng)
+            return np.split(np.arange(len(encoded)), range(batch_size, len(encoded), batch_size))
+
+        def make(rows: NDArray[np.intp]) -> tuple[Any, ...]:
+            batch = encoded.batch(rows)
+            return (batch["vectors"], batch["adjacency"]), *(() if y is None else (y[rows],))
 
         from wordweft.models.layers.feeding import from_batches
 
-        return from_batches(one_pass, len(fixed), adjacency=1).prefetch(2)
+        return from_batches(plan, make, adjacency=1)
 
     def dataset(self, texts: Texts, targets: ArrayLike | None = None) -> "Dataset":
         """A Spektral `Dataset` with a `Graph` for each text, in order. Each `a` is a SciPy matrix."""
@@ -117,6 +115,9 @@ class SentenceGraphBuilder:
             graphs.append(Graph(x=x, a=a, y=None if y is None else y[row]))
         return Sentences()
 
+    def _vectors(self) -> Place:
+        return default_vectors("word2vec") if self.vectors is None else self.vectors
+
     def _encode(self, texts: Texts, targets: ArrayLike | None) -> tuple[Encoded, NDArray[Any] | None]:
         if self.edges not in EDGES:
             raise unknown_name("choice of edges", str(self.edges), EDGES)
@@ -125,7 +126,7 @@ class SentenceGraphBuilder:
             raise UserError("texts is empty. Give at least one text.")
         y = None if targets is None else _checked_targets(targets, len(words))
         parser = find_parser(self.parser) if needs_parse(self.edges) else None
-        vectors = SentenceVectors.select(self.vectors, (word for text in words for word in text))
+        vectors = SentenceVectors.select(self._vectors(), (word for text in words for word in text))
         reader = SentenceReader.of(vectors, self.edges, parser)
         reader.check(words)
         return reader.encode(words), y

@@ -1,5 +1,9 @@
-"""Run a page's Python blocks in order, in the current folder: python run_examples.py PAGE.md"""
+"""Run a page's Python blocks in order, in the current folder: python run_examples.py PAGE.md...
 
+A block that is marked `python tensorflow` or `python torch` runs only on that back end.
+"""
+
+import os
 import re
 import sys
 import textwrap
@@ -19,8 +23,9 @@ def blocks(page, *languages):
 
 
 if __name__ == "__main__":
-    page = Path(sys.argv[1])
-    examples = blocks(page, "python") or sys.exit(f"{page} has no Python examples.")
-    namespace = {"__name__": "__main__"}
-    for example in examples:
-        exec(compile(example, str(page), "exec"), namespace)
+    backend = os.environ.get("KERAS_BACKEND", "tensorflow")
+    for page in map(Path, sys.argv[1:]):
+        examples = blocks(page, "python", f"python {backend}") or sys.exit(f"{page} has no Python examples.")
+        namespace = {"__name__": "__main__"}
+        for example in examples:
+            exec(compile(example, str(page), "exec"), namespace)

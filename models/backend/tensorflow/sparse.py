@@ -19,10 +19,10 @@ _ONEDNN_SLICE = 32
 class PreparedMatrix(tf.SparseTensor):
     """A constant `tf.SparseTensor`, from a SciPy matrix, that is converted to CSR once.
 
-    It goes wherever a sparse tensor does. These layers multiply by it with the CSR kernel, which is several
-    times as fast on a CPU and has no limit of 2^31 on non-zeros times width on a GPU. Let a `tf.function`
-    capture it: passed as an argument, it becomes a plain sparse tensor, correct but slower. No gradient
-    flows to its values.
+    It goes wherever a sparse tensor does. `propagate`, and the layers that multiply by `a`, then use the CSR
+    kernel, in float32. That is several times as fast on a CPU, and avoids the plain kernel's limit on a GPU,
+    2^31 non-zeros times width. Let a `tf.function` capture it: as an argument, in a dataset or cast by
+    mixed precision, it becomes a plain sparse tensor, correct but slower. No gradient flows to its values.
     """
 
     def __init__(self, matrix: Any, symmetric: bool = False) -> None:
@@ -60,6 +60,10 @@ def is_sparse_tensor(value: Any) -> bool:
 
 def entries(a: Any) -> tuple[Any, Any, Any]:
     return a.indices[:, 0], a.indices[:, 1], a.values
+
+
+def ones_at(rows: Any, columns: Any, like: Any) -> Any:
+    return tf.SparseTensor(tf.stack([rows, columns], 1), tf.ones_like(rows, tf.float32), like.dense_shape)
 
 
 def to_dense(a: Any) -> Any:

@@ -10,6 +10,7 @@ import torch
 
 from wordweft.errors import warn
 from wordweft.models.backend.csr import canonical, is_identity
+from wordweft.models.backend.torch import private_api
 
 _MOST_BYTES_PINNED = 2**26  # Pinned memory is never given back, and a whole graph is sent only once.
 
@@ -37,15 +38,46 @@ def sparse_device() -> Iterator[None]:
         yield
 
 
-def PreparedMatrix(matrix: Any, symmetric: bool = False) -> Any:
-    rows = canonical(matrix)
-    prepared = _csr(rows)
-    prepared.transposed = None if symmetric else _csr(canonical(rows.T))
-    prepared.is_identity = is_identity(rows)
-    return prepared
+class PreparedMatrix(torch.Tensor):
+    """A constant CSR tensor, from a SciPy matrix, with the transpose that a product's gradient needs.
+
+    Keras passes nothing but tensors from layer to layer, so it is one. It stays prepared through `detach`,
+    pickling and `to` another device. Other operations give a plain tensor, correct but slower. No gradient
+    flows to its values.
+    """
+
+    __torch_function__ = torch.nn.Parameter.__torch_function__  # Results are not of this class.
+    transposed: Any
+    is_identity: bool
+
+    def __new__(cls, matrix: Any, symmetric: bool = False) -> Any:
+        """`symmetric` is a promise that saves storing the transpose."""
+        rows = canonical(matrix)
+        return _prepared(_csr(rows), None if symmetric else _csr(canonical(rows.T)), is_identity(rows))
+
+    def detach(self, *_: Any) -> Any:
+        return self
+
+    __deepcopy__ = detach
+
+    def to(self, *args: Any, **kwargs: Any) -> Any:
+        moved = super().to(*args, **kwargs)
+        if moved is self or moved.dtype != self.dtype:
+            return moved
+        transposed = None if self.transposed is None else self.transposed.to(moved.device)
+        return _prepared(moved, transposed, self.is_identity)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _prepared, (super().detach(), self.transposed, self.is_identity)
 
 
 to_sparse_tensor = PreparedMatrix
+
+
+def _prepared(tensor: Any, transposed: Any, identity: bool) -> Any:
+    prepared = private_api.as_subclass(tensor, PreparedMatrix)
+    prepared.transposed, prepared.is_identity = transposed, identity
+    return prepared
 
 
 def _csr(rows: Any) -> Any:
@@ -60,9 +92,15 @@ def is_sparse_tensor(value: Any) -> bool:
 
 
 def entries(a: Any) -> tuple[Any, Any, Any]:
-    stored = a.to_sparse_coo().coalesce()
-    rows, columns = stored.indices()
-    return rows, columns, stored.values()
+    listed = a.to_sparse_coo()
+    (rows, columns), values = private_api.stored_entries(listed)
+    order = slice(None) if listed.is_coalesced() else torch.argsort(rows * a.shape[1] + columns)
+    return rows[order], columns[order], values[order]
+
+
+def ones_at(rows: Any, columns: Any, like: Any) -> Any:
+    ones = torch.ones_like(rows, dtype=torch.float32)
+    return torch.sparse_coo_tensor(torch.stack([rows, columns]), ones, like.shape, check_invariants=False)
 
 
 def to_dense(a: Any) -> Any:
@@ -75,7 +113,7 @@ def sparse_product(a: Any, b: Any) -> Any:
         return a.to_dense().to(b.dtype) @ b
     if b.ndim == 3:  # One graph, and a batch of signals on it.
         return sparse_product(a, b.transpose(0, 1).flatten(1)).unflatten(1, b.shape[::2]).transpose(0, 1)
-    if not hasattr(a, "transposed"):
+    if not isinstance(a, PreparedMatrix):
         dtype = torch.promote_types(b.dtype, torch.float32)  # Long sums lose too much in half precision.
         return torch.sparse.mm(a.to(dtype), b.to(dtype)).to(b.dtype)
     return b if a.is_identity else _Product.apply(b.float(), a).to(b.dtype)
@@ -87,8 +125,22 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, dense: Any, matrix: Any) -> Any:
         context.transposed = matrix if matrix.transposed is None else matrix.transposed
-        return matrix @ dense.contiguous()
+        return _times(matrix, dense)
 
     @staticmethod
     def backward(context: Any, upstream: Any) -> tuple[Any, None]:
-        return context.transposed @ upstream.contiguous(), None
+        return _times(context.transposed, upstream), None
+
+
+def _times(matrix: Any, dense: Any) -> Any:
+    """On a CPU, the kernel that sums bags of embeddings is about three times as fast as the CSR product."""
+    if not dense.is_cpu or not dense.numel():
+        return matrix @ dense.contiguous()
+    return torch.nn.functional.embedding_bag(
+        matrix.col_indices(),
+        dense.detach().contiguous(),
+        matrix.crow_indices(),
+        mode="sum",
+        per_sample_weights=matrix.values(),
+        include_last_offset=True,
+    )

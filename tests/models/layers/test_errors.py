@@ -31,6 +31,8 @@ def ones(*shapes):
         (ones((4, 3), (1, 1, 4, 4)), r"`a` must have the shape \(\[batch\], nodes, nodes\)"),
         (ones((4, 3), (5, 5)), r"`a` must have a column for each node of `x`.*\(5, 5\).*\(4, 3\)"),
         (ones((32, 3), (32, 40)), "whole_graph"),
+        ([np.ones((4, 3)), np.array([[0, 1, 2, 3], [1, 2, 3, 0]])], "from_edge_index"),
+        ([np.ones((2, 3)), np.array([[0], [1]])], "from_edge_index"),
         (ones((2, 4, 3), (3, 4, 4)), "`a` must have a graph for each one in `x`"),
         ([np.full((4, 3), "word"), np.eye(4)], "`x` must hold real numbers, but its dtype is str"),
         ([np.ones((4, 3)), np.eye(4, dtype=complex)], "`a` must hold real numbers"),

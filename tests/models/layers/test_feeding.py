@@ -1,17 +1,19 @@
 """Spektral's loaders, and one whole graph, as data for `fit` and `predict`."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import keras
 import numpy as np
 import pytest
 import spektral
-from layer_cases import BACKEND, assert_close, on_tensorflow, randomised
+from layer_cases import BACKEND, POOLS, array, assert_close, cases, on_tensorflow, randomised
 from layer_reference import gcn, pool
 from scipy import sparse
 from spektral.data import BatchLoader, DisjointLoader, Graph, MixedLoader, SingleLoader
 
-from wordweft.models.layers import GCNConv, GlobalAttnSumPool, from_loader, whole_graph
+from wordweft.models.layers import GCNConv, GlobalAttnSumPool, from_loader, sparse_input, whole_graph
 
-SPARSE = BACKEND == "tensorflow"
+SPARSE = BACKEND != "jax"
 RNG = np.random.default_rng(0)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:spektral")
@@ -33,7 +35,7 @@ def graph(nodes):
 
 
 def node_model(sparse_features=False):
-    x, a = keras.Input((3,), sparse=sparse_features), keras.Input((None,), sparse=SPARSE)
+    x, a = keras.Input((3,), sparse=sparse_features), sparse_input((None,))
     return randomised(keras.Model([x, a], GCNConv(2, "tanh")([x, a])))
 
 
@@ -50,10 +52,10 @@ def test_a_loader_of_many_graphs_feeds_fit_and_predict(mode):
     graphs = [graph(nodes) for nodes in ((4,) * 5 if mode == "mixed" else (3, 4, 4, 3, 6))]
     shared = graphs[0][1] if mode == "mixed" else None
     if mode == "disjoint":
-        inputs = [keras.Input((3,)), keras.Input((None,), sparse=SPARSE), keras.Input((), dtype="int64")]
+        inputs = [keras.Input((3,)), sparse_input((None,)), keras.Input((), dtype="int64")]
         kind, options, nodes = DisjointLoader, {}, inputs[0]
     elif mode == "mixed":
-        inputs = [keras.Input((4, 3)), keras.Input((4,), sparse=SPARSE)]
+        inputs = [keras.Input((4, 3)), sparse_input((4,))]
         kind, options, nodes = MixedLoader, {}, inputs[0]
     else:
         masked = mode == "masked batch"
@@ -65,16 +67,27 @@ def test_a_loader_of_many_graphs_feeds_fit_and_predict(mode):
 
     def data(y):
         dataset = Graphs([Graph(x, a if shared is None else None, y=y) for x, a in graphs], shared)
-        return from_loader(kind(dataset, batch_size=2, **options))
+        return from_loader(kind(dataset, batch_size=2, **options), shuffle=y is not None)
 
     weights = randomised(model).get_weights()
     expected = [pool(weights[2:], gcn(weights[:2], x, a if shared is None else shared)) for x, a in graphs]
     assert_close(model.predict(data(None), verbose=0), expected)
-    if mode == "disjoint" and not SPARSE:
-        with pytest.raises(ValueError, match=r"`loader`.* needs Keras's TensorFlow.*or use BatchLoader"):
-            data(np.ones(2))
-    else:
-        assert_it_learns(model, data(np.array([0.5, -0.5])), steps=3)
+    assert_it_learns(model, data(np.array([0.5, -0.5])), steps=3)
+
+
+@cases(*POOLS)
+def test_a_graph_with_no_nodes_keeps_its_row_wherever_it_lies(case):
+    graphs = [graph(nodes) for nodes in (2, 0, 0, 3, 0, 0, 1, 0)]
+    inputs = [keras.Input((3,)), sparse_input((None,)), keras.Input((), dtype="int64")]
+    model = randomised(keras.Model(inputs, case.layer()([GCNConv(3, "tanh")(inputs[:2]), inputs[2]])))
+    weights = model.get_weights()
+    expected = [case.reference(weights[2:], gcn(weights[:2], x, a)) if len(x) else [0] * 3 for x, a in graphs]
+    loader = DisjointLoader(Graphs([Graph(x, a, y=1) for x, a in graphs]), batch_size=2, shuffle=False)
+    assert_close(model.predict(from_loader(loader), verbose=0), expected)
+    if case.kind is GlobalAttnSumPool:
+        model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(True), metrics=["accuracy"])
+        model.fit(from_loader(loader), shuffle=False, verbose=0)
+        assert all(np.isfinite(weight).all() for weight in model.get_weights())
 
 
 @pytest.mark.parametrize("feed", ["loader", "whole graph"])
@@ -100,22 +113,57 @@ def test_keras_takes_scipy_matrices_as_one_batch_and_a_cut_graph_is_refused():
 
 
 @pytest.mark.parametrize("kind", [DisjointLoader, BatchLoader, spektral.data.PackedBatchLoader])
-def test_a_loader_shuffles_each_epoch_but_neither_the_predictions_nor_the_dataset(kind):
+def test_a_loader_shuffles_when_asked_and_never_the_dataset(kind):
     graphs = [
         Graph(np.full((1, 1), row), sparse.csr_matrix(np.eye(1)), y=np.ones((1, 1))) for row in range(20)
     ]
-    dataset = Graphs(list(graphs))
-    data = from_loader(kind(dataset, batch_size=8, node_level=True))
-    first, second = (np.concatenate([np.ravel(x) for (x, *_), _ in data]).tolist() for _ in range(2))
-    assert first != second
-    assert sorted(first) == list(range(20))
+    dataset, passes = Graphs(list(graphs)), []
+    loader = kind(dataset, batch_size=8, node_level=True)
+
+    def one_pass():
+        return np.concatenate([array(x).ravel() for (x, *_), _ in shuffled]).tolist()
+
+    class Meanwhile(keras.callbacks.Callback):
+        def on_predict_begin(self, logs=None):
+            with ThreadPoolExecutor(1) as thread:
+                passes.extend(thread.submit(one_pass).result() for _ in range(2))
 
     class Features(keras.Model):
         def call(self, inputs):
             return inputs[0]
 
-    assert Features().predict(data, verbose=0).ravel().tolist() == list(range(20))
+    shuffled = from_loader(loader, shuffle=True)
+    with pytest.warns(UserWarning, match="keeps the dataset's order"):
+        ordered = from_loader(loader)
+    assert Features().predict(ordered, verbose=0, callbacks=[Meanwhile()]).ravel().tolist() == list(range(20))
+    assert passes[0] != passes[1]
+    assert sorted(passes[0]) == list(range(20))
     assert dataset.graphs == graphs
+
+
+def test_fit_may_shuffle_as_many_signals_as_a_fixed_graph_has_nodes():
+    a, signals = graph(9)[1].toarray(), RNG.normal(size=(9, 9))
+
+    class Fixed(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.convolution = GCNConv(1)
+
+        def call(self, inputs):
+            return self.convolution([inputs[..., None], a])[..., 0]
+
+    model = Fixed()
+    model.compile(keras.optimizers.SGD(0.05), "mse", run_eagerly=True)
+    losses = model.fit(signals, 3 * signals @ a.T, epochs=2, verbose=0).history["loss"]
+    assert losses[1] < losses[0]
+
+
+@pytest.mark.skipif(not SPARSE, reason="JAX takes no sparse input")
+def test_fit_never_makes_a_large_graph_dense():
+    """Not even in Keras's first pass on shapes alone. Dense, it would take 4 TB."""
+    nodes = 10**6
+    data = whole_graph([np.ones((nodes, 3)), sparse.eye_array(nodes, k=1)], np.ones((nodes, 2)))
+    assert_it_learns(node_model(), data, steps=1)
 
 
 @pytest.mark.parametrize(("nodes", "batch_size"), [(8, None), (32, None), (40, 40)])

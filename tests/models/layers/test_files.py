@@ -78,7 +78,7 @@ def test_a_fresh_process_reloads_them_with_nothing_else_of_ours(partner, tmp_pat
     others = {
         name for name in loaded if not name.startswith(("wordweft.models.layers", "wordweft.models.backend"))
     }
-    assert others <= {"wordweft.errors", "wordweft.models"}
+    assert others <= {"wordweft.errors", "wordweft.models", "wordweft.packages"}
 
 
 def test_the_first_releases_file_gives_the_same_output():

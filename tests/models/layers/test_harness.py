@@ -30,7 +30,16 @@ from layer_cases import (
 from layer_reference import attention, gat, sage
 from scipy import sparse
 
-from wordweft.models.layers import ARMAConv, ChebConv, GATConv, GCNConv, GINConv, GraphSageConv, RGCNConv
+from wordweft.models.layers import (
+    ARMAConv,
+    ChebConv,
+    GATConv,
+    GCNConv,
+    GINConv,
+    GlobalAttnSumPool,
+    GraphSageConv,
+    RGCNConv,
+)
 
 pytestmark = pytest.mark.filterwarnings("error:.*(mask|softmax|jit_compile)")
 
@@ -252,6 +261,19 @@ def test_chebyshevs_matrix_for_a_complete_graph(form, nodes):
     np.testing.assert_allclose(found, np.eye(nodes) - 2 / nodes if nodes > 1 else [[1]], atol=1e-6)
 
 
+@pytest.mark.parametrize("nodes", [6, 250])
+@pytest.mark.parametrize("shape", ["directed", "undirected", "acyclic", "cycle"])
+def test_chebyshevs_matrix_is_right_and_repeats_on_any_sparse_graph(shape, nodes):
+    a = 1.0 * (np.random.default_rng(0).random((nodes, nodes)) < 3 / nodes) * (1 - np.eye(nodes))
+    a = {"undirected": a + a.T, "acyclic": np.triu(a), "cycle": np.roll(np.eye(nodes), 1, 0)}.get(shape, a)
+    scale = np.array([degree**-0.5 if degree else 0 for degree in a.sum(axis=1)])
+    laplacian = np.eye(nodes) - scale[:, None] * a * scale
+    expected = 2 * laplacian / np.abs(np.linalg.eigvals(laplacian)).max() - np.eye(nodes)
+    first, second = (ChebConv.preprocess(sparse.csr_array(a)).toarray() for _ in range(2))
+    np.testing.assert_allclose([first, ChebConv.preprocess(a)], [expected] * 2, atol=1e-6)
+    np.testing.assert_allclose(first, second, atol=1e-12)
+
+
 @pytest.mark.parametrize("dtype", [bool, int, "float32"])
 def test_preprocess_normalises_any_dtype_alone_or_in_a_batch(dtype):
     path, edge = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], dtype), 6**-0.5
@@ -296,3 +318,29 @@ def test_graphs_do_not_merge_when_their_ids_are_floats_under_mixed_precision(cas
     assert_close(keras.Model(inputs, layer(inputs))([x, ids]), x, 0.02)
     with pytest.raises(TypeError, match=r"`graph_ids` is in half precision.*integer dtype"):
         layer([x, ids.astype("float16")])
+
+
+@cases(*POOLS)
+def test_graphs_with_no_nodes_give_zeros(case):
+    layer, (x,), ids = case.layer(), case.data(2), np.array([0, 0])
+    found = [layer([x, ids], graphs=3), layer([x, np.append(ids, [-1] * 3)])]
+    for each in found:
+        assert_close(each, [case.reference(layer.get_weights(), x), *np.zeros((2, FEATURES))])
+    assert_close(layer(np.zeros((2, 0, FEATURES))), np.zeros((2, FEATURES)))
+    assert_close(layer(np.zeros((0, FEATURES))), np.zeros((1, FEATURES)))
+
+
+def test_the_attention_pool_returns_its_weights():
+    layer, (x,) = GlobalAttnSumPool(return_attn_coef=True), CASES["GlobalAttnSumPool"].data(2, 4)
+    nodes = keras.Input((None, FEATURES))
+    model = randomised(keras.Model(nodes, layer(keras.layers.Masking(PADDING)(nodes))))
+    assert [each.shape for each in model.outputs] == [(None, FEATURES), (None, None)]
+    assert GlobalAttnSumPool.from_config(layer.get_config()).return_attn_coef
+    x[0, 3:] = x[1] = PADDING
+    scores = np.exp(x[0, :3] @ model.get_weights()[0][:, 0])
+    expected = scores / scores.sum()
+    assert_close(model(x)[1], [[*expected, 0], [0] * 4])
+    for inputs in (x[0, :3], [x[0, :3], np.zeros(3, int)]):
+        pooled, weights = layer(inputs)
+        assert_close(pooled, [expected @ x[0, :3]])
+        assert_close(weights, expected)

@@ -108,6 +108,13 @@ def test_keras_says_when_it_wants_only_shapes():
             assert private_api.only_shapes_are_wanted()
 
 
+def test_a_layer_knows_whether_another_is_calling_it():
+    with relying_on("current_call_ctx"):
+        inside = keras.layers.Lambda(lambda x: x + int(private_api.is_inside_a_layer()))(keras.ops.zeros(1))
+        assert keras.ops.convert_to_numpy(inside).tolist() == [1]
+        assert not private_api.is_inside_a_layer()
+
+
 def test_no_other_module_uses_a_private_name():
     root = Path(__file__).parents[3]
     sources = {
@@ -120,7 +127,7 @@ def test_no_other_module_uses_a_private_name():
 
     # Where Keras or TensorFlow is imported, an attribute that we neither define nor assign is theirs.
     nodes = {path: list(ast.walk(ast.parse(source))) for path, source in sources.items()}
-    python = {"_current_frames", "_asdict", "_fields", "_replace"}  # Python documents these.
+    python = {"_asdict", "_fields", "_replace"}  # Python documents these.
     ours = {*re.findall(r"(?:def|class) (_\w+)", "\n".join(sources.values())), *python} | {
         getattr(node, "attr", None) or getattr(node, "id", None)
         for each in nodes.values()

@@ -13,7 +13,10 @@ from wordweft.models.layers import (
     GATConv,
     GCNConv,
     PreparedMatrix,
+    RGCNConv,
+    from_edge_index,
     propagate,
+    sparse_input,
     to_sparse_tensor,
     whole_graph,
 )
@@ -110,8 +113,9 @@ def test_another_back_end_takes_its_own_sparse_tensors_or_says_that_it_cannot(ca
     for matrix in refused:
         with pytest.raises(ValueError, match=r"sparse.*ass a dense array"):
             layer([x, matrix])
-    with pytest.raises(ValueError, match="needs Keras's TensorFlow"):
-        whole_graph([x, sparse.csr_array(second)])
+    if BACKEND == "jax":
+        with pytest.raises(ValueError, match="needs Keras's TensorFlow"):
+            whole_graph([x, sparse.csr_array(second)])
 
 
 class Own(keras.layers.Layer):
@@ -128,7 +132,7 @@ class Own(keras.layers.Layer):
 def test_a_layer_of_ones_own_propagates_over_one_sparse_graph_or_a_dense_batch(form):
     layer, (x, a) = Own(), CASES["GCNConv"].data(2, 5)
     assert_close(layer([x, a]), a @ x @ layer.kernel.numpy())
-    inputs = [keras.Input((3,)), keras.Input((None,), sparse=BACKEND == "tensorflow")]
+    inputs = [keras.Input((3,)), sparse_input((None,))]
     model = keras.Model(inputs, layer(inputs))
     found = model([keras.ops.convert_to_tensor(x[0]), form(sparse.csr_array(a[0]))])
     assert_close(found, a[0] @ x[0] @ layer.kernel.numpy())
@@ -141,3 +145,42 @@ def test_propagate_takes_scipy_and_whole_numbers_and_names_swapped_arguments():
         assert_close(propagate(graph, x), [[1], [0]])
     with pytest.raises(TypeError, match="The adjacency comes first"):
         propagate(np.eye(2), a)
+
+
+@not_on_jax
+def test_repeated_entries_are_arcs_of_their_own():
+    layer, x = RGCNConv(1, relations=3, bases=1), np.array([[1.0], [10.0]], "float32")
+    inputs = [keras.Input((1,)), sparse_input((None,))]
+    model = keras.Model(inputs, layer(inputs))
+    model.set_weights([np.array([[1, 1]]), np.array([[2], [5], [100]]), np.zeros(1)])
+    a = from_edge_index([[1, 0, 1, 1], [0, 1, 0, 0]], 2, types=[0, 2, 1, 0])
+    expected = [[1 + (20 + 50 + 20) / 3], [10 + 100]]
+    for form in (a, RGCNConv.preprocess(a), to_sparse_tensor(a), PreparedMatrix(a)):
+        assert_close(layer([x, form]), expected)
+    assert_close(model.predict(whole_graph([x, a]), verbose=0), expected)
+
+
+@not_on_jax
+@cases(*(name for name in CONVOLUTIONS if name != "RGCNConv"))
+def test_other_layers_take_repeated_entries_for_their_sum(case):
+    layer, (x, _) = case.model().layers[-1], case.data(4)
+    a = from_edge_index(np.random.default_rng(0).integers(4, size=(2, 12)), 4)
+    expected = case.reference(layer.get_weights(), x, a.toarray())
+    for form in (a, PreparedMatrix(a)):
+        assert_close(layer([x, form]), expected, 1e-3)
+
+
+def test_an_edge_index_by_hand():
+    edges = [[0, 0, 2], [1, 1, 0]]
+    assert from_edge_index(edges, 3).toarray().tolist() == [[0, 0, 1], [2, 0, 0], [0, 0, 0]]
+    assert from_edge_index(edges, 3, [0.5, 1, 4]).toarray().tolist() == [[0, 0, 4], [1.5, 0, 0], [0, 0, 0]]
+    assert from_edge_index([[], []], 2).toarray().tolist() == [[0, 0], [0, 0]]
+    for arguments, message in [
+        ({"edge_index": np.transpose(edges)}, r"must be \(2, edges\) of integers, not \(3, 2\)"),
+        ({"nodes": 2}, "must lie in 0 to 1, not 0 to 2"),
+        ({"weights": [1, 2]}, r"`weights` must have the shape \(3,\)"),
+        ({"types": [0, -1, 0]}, "whole numbers from 0"),
+        ({"types": [0, 0, 0], "weights": [1, 1, 1]}, "not both"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            from_edge_index(**{"edge_index": edges, "nodes": 3, **arguments})
