@@ -1,17 +1,23 @@
 """Which column holds the texts, and which the labels."""
 
+import re
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import chain
 
 from wordweft.datasets.tables import names
+from wordweft.datasets.tables.exports import SHARES
 from wordweft.datasets.tables.labels import label_key, split_labels
 from wordweft.datasets.tables.options import Expected, ReadOptions, TextColumn, each_column
 from wordweft.datasets.tables.profiles import Profile, profile, profiles
-from wordweft.datasets.tables.table import SAMPLE_ROWS, InputTable, listed, shown
+from wordweft.datasets.tables.structures import is_structure, unreadable
+from wordweft.datasets.tables.table import SAMPLE_ROWS, InputTable, listed, shown, to_cell
 from wordweft.errors import UserError, warn
 
 _TEXT_SHARE = 1 / 3
 """A column with less than this share of the longest one's words is not mistaken for the text."""
+_ANNOTATION = re.compile(r"""\[[][{]|\[-?[\d.]+(,|]$)|\{["}]""")  # Any structure but a list of strings.
 
 
 def has_columns(wanted: TextColumn, table: InputTable) -> bool:
@@ -33,9 +39,10 @@ class Columns:
         if self._options.multi_label:  # Labels repeat even where their combinations do not.
             for index, shape in enumerate(shapes):
                 if not shape.numeric and not shape.dated and shape.words < 20:
-                    found = split_labels([row[index] for row in rows[:SAMPLE_ROWS]])
-                    parts = profile([each for labels in found for each in labels or [""]])
-                    shapes[index] = parts if parts.repeated > 0.8 and parts.words <= 3 else shape
+                    with suppress(TypeError, RecursionError):
+                        found = split_labels([row[index] for row in rows[:SAMPLE_ROWS]])
+                        parts = profile([each for labels in found for each in labels or [""]])
+                        shapes[index] = parts if parts.repeated > 0.8 and parts.words <= 3 else shape
         return shapes
 
     def texts(self) -> tuple[int, ...]:
@@ -50,13 +57,13 @@ class Columns:
         chosen = tuple(dict.fromkeys(given or (found if len(found) > 1 else [self._text()])))
         if len(chosen) < len(remembered):
             warn(f"{trained} its own in {listed(self._table.columns[index] for index in chosen)} alone.")
-        return chosen
+        return tuple(map(self.plain, chosen))
 
     def _text(self) -> int:
         label = self._options.label_column
         taken = None if label is None else self._find(label, "--label-column")
         free = [index for index in range(len(self._folded)) if index != taken]
-        for name in (*each_column(self._expected.text_column), "text", "data.text"):
+        for name in (*each_column(self._expected.text_column), "text", "data.text", "fields.text"):
             if len(same := [index for index in free if self._is_called(index, name)]) == 1:
                 return same[0]
         if len(free) == 1:
@@ -64,7 +71,8 @@ class Columns:
         index, expected = self._likeliest_text(free), self._expected
         # Any table has a wordiest column, and a model would label names or addresses as readily as texts.
         is_applied = expected.text_column or (expected.classes and not expected.labelled)
-        if is_applied and self._folded[index].rpartition(" ")[2] not in names.TEXT:
+        is_doubtful = is_applied or any(cell.startswith('[{"') for cell in chain(*self._table.sample[:1]))
+        if is_doubtful and self._folded[index].rpartition(" ")[2] not in names.TEXT:
             titles = sum(row[index].istitle() for row in self._table.sample)
             if self._profiles[index].words <= 3 or 2 * titles > len(self._table.sample):
                 return self._only([], "texts", "--text-column")
@@ -75,6 +83,7 @@ class Columns:
         named = [index for index in free if self._folded[index] in names.TEXT and not shapes[index].numeric]
         wordy = [index for index in free if shapes[index].volume and not self._is_not_text(index)]
         if not wordy and not named:
+            self._check_first_row()
             return self._only([], "texts", "--text-column")
         longest = max(shapes[index].volume for index in wordy or named)
         candidates = [index for index in wordy or named if shapes[index].volume >= _TEXT_SHARE * longest]
@@ -87,7 +96,7 @@ class Columns:
             candidates += [i for i in wordy if shapes[i].repeated < 0.5 and shapes[i].volume > 1.5]
         return self._only(sorted(set(candidates)), "texts", "--text-column")
 
-    def label(self, texts: tuple[int, ...], offered: set[str]) -> int:
+    def label(self, texts: tuple[int, ...], tool: str, offered: set[str]) -> int:
         if self._options.label_column is not None:
             index = self._find(self._options.label_column, "--label-column")
             if index in texts:
@@ -96,32 +105,48 @@ class Columns:
             return index
         shapes, columns = self._profiles, self._table.columns
         free = [i for i in range(len(columns)) if i not in texts and self._folded[i] not in names.OUR_OUTPUT]
-        for index in free:
-            if self._is_called(index, self._expected.label_column):
-                return index
+        # Label Studio names a column after its question, and keeps the uploaded file's own labels beside it.
+        has_uploads = tool == "Label Studio" and "annotation_id" in columns
+        called = [i for i in free if self._is_called(i, self._expected.label_column)]
         free = [index for index in free if columns[index] in offered]
-        filled = [index for index in free if shapes[index].filled]
+        if called and (called[0] in free or not tool) and not (has_uploads and self._expected.several):
+            return called[0]
+        if tool in ("Argilla", "Label Studio") and not any(shapes[index].filled for index in free):
+            raise UserError(f"Nothing in {self._table.name} looks like labels. Label some texts in {tool}.")
+        shares = [index for index in free if columns[index].endswith(SHARES)]
+        filled = [i for i in free if shapes[i].filled and (i not in shares or self._options.multi_label)]
         varying = [i for i in filled if len(shapes[i].counts) > 1 and shapes[i].counts.keys() - names.SPLITS]
         repeating = [index for index in varying if shapes[index].repeated >= 0.5 and not shapes[index].dated]
         named = [index for index in filled if self._folded[index] in names.LABEL]
-        # Label Studio's CSV has the uploaded file's own labels beside the annotators'.
-        rivals = [index for index in repeating if index in named or self._folded[index] == "choice"]
-        if "annotation_id" in columns and rivals[1:] and not any(map(self._holds_the_classes, rivals)):
-            return self._only(rivals, "labels", "--label-column")
         for candidates in (
             [index for index in filled if self._expected.classes and self._holds_the_classes(index)],
+            sorted({*named, *repeating}) if has_uploads else [],
             [index for index in free if self._folded[index] in ("label", "labels")],
             [index for index in named if index in repeating or self._folded[index] in names.PLAIN_LABEL],
             named,
             [index for index in repeating if names.mentions(columns[index], names.LABEL)],
             [index for index in free if self._folded[index] in names.LABEL],
             repeating,
+            shares,
             [index for index in filled if len(filled) == 1 and not names.mentions(columns[index], names.ID)],
         ):
             if candidates:
                 break
-        plain = [index for index in candidates if self._folded[index] == "label"]
+        plain = [index for index in candidates if self._folded[index] == "label" and not has_uploads]
         return self._only(plain or candidates, "labels", "--label-column")
+
+    def _check_first_row(self) -> None:
+        for cell in filter(is_structure, chain(*self._table.sample[:1])):
+            raise unreadable(self._table.name, cell, "texts")
+
+    def plain(self, index: int) -> int:
+        """An object among a JSON key's strings went into columns of its own, and left a blank."""
+        name, rows = self._table.columns[index], self._table.sample
+        inner = [(i, key) for i, key in enumerate(self._table.columns) if key.startswith(f"{name}.")]
+        for row in rows if inner and "JSON" in self._table.form and any(r[index] for r in rows) else ():
+            if not row[index] and (lost := {key[len(name) + 1 :]: row[i] for i, key in inner if row[i]}):
+                raise unreadable(f"{shown(name)} in {self._table.name}", to_cell(lost), "one value")
+        return index
 
     def _is_called(self, index: int, name: str | None) -> bool:
         return name is not None and self._table.named and self._folded[index] == names.fold(name) != ""
@@ -129,7 +154,7 @@ class Columns:
     def _is_not_text(self, index: int) -> bool:
         """Labels may be longer than short texts, but they repeat where the texts do not."""
         shape = self._profiles[index]
-        annotations = all(value.startswith(("[{", "[]", '{"cats"')) for value in shape.counts)
+        annotations = all(_ANNOTATION.match(value) for value in shape.counts)
         if annotations or self._folded[index] in names.LABEL | names.OUR_OUTPUT | names.ID:
             return True
         varied = [other for other in self._profiles if other.repeated < 0.5 and other.volume]
@@ -159,11 +184,15 @@ class Columns:
         if len(candidates) == 1:
             return candidates[0]
         name, columns, rows = self._table.name, self._table.columns, self._table.sample
+        if len(rows) == 1:  # A whole document, in a shape that no format has.
+            self._check_first_row()
         if len(columns) == 1:
             remedy = "Export it as CSV with a column of them, or pass --separator or --format label-text."
+            remedy = "Add a column of them." if {"JSON", "Parquet"} & set(self._table.form) else remedy
             raise UserError(f"{name} has one column, so no labels. {remedy}")
         if not candidates:
-            raise UserError(f"No column of {name} looks like {what}. Give {option} one of {listed(columns)}.")
+            remedy = f"If it has them, give {option} one of {listed(columns)}."
+            raise UserError(f"No column of {name} looks like {what}. {remedy}")
         examples = {i: next((row[i] for row in rows if row[i].strip()), "") for i in candidates[:6]}
         choices = " or ".join(f"{shown(columns[i])} (such as {shown(c, 30)})" for i, c in examples.items())
         others = listed(each for index, each in enumerate(columns) if index not in examples)

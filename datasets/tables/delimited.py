@@ -12,12 +12,13 @@ from wordweft.datasets.tables.grid import empty, to_table
 from wordweft.datasets.tables.options import Expected, ReadOptions
 from wordweft.datasets.tables.profiles import Profile, word_count, wordiest
 from wordweft.datasets.tables.source import not_text
-from wordweft.datasets.tables.splitting import NO_SEPARATOR, Splitter
-from wordweft.datasets.tables.table import InputTable, Numbered, Row, counted, take, to_cell
+from wordweft.datasets.tables.splitting import NO_SEPARATOR, Dialect, Splitter
+from wordweft.datasets.tables.table import InputTable, Numbered, Row, counted, is_blank, take, to_cell
 from wordweft.errors import UserError, warn
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)\s*,?\s*")
 _LABEL_IN_A_CELL = re.compile(r'^__label__[^\s,]+(?: __label__[^\s,]+)*,\S|[,;"]__label__')
+_QUOTED_FASTTEXT = re.compile(r'"(?:__label__[^\s"]+ )+(?!__label__)')
 _LABEL_THEN_TEXT = (r'([-+]?\w[^:="{<]{0,39}):\s+(.*)', r"([-+#\[]?\w\S{0,59})\s+(?:- )?(.*)")
 _SENTENCE_OPENER = re.compile(
     "an?|the|i|we|you|it|my|our|this|is|can|do|please|hi|hello|dear|what|how|why|who|when|where|which|re|rt"
@@ -44,20 +45,25 @@ def read_lines(
     lines, cut_short = chain(head, lines), bool(peeked)
 
     form = options.format or ("csv" if options.separator else None)
-    if form is None and _FASTTEXT_LABEL.search(filled[0]) and not _LABEL_IN_A_CELL.search(filled[0]):
+    # doccano starts an unlabelled line with a space, and quotes a line as if it were a cell.
+    first = next((line for line in filled if "__label__" in line or not re.match('"? ', line)), "")
+    is_labelled = _FASTTEXT_LABEL.search(first) and not _LABEL_IN_A_CELL.search(first)
+    if form is None and (is_labelled or any(map(_QUOTED_FASTTEXT.match, filled))):
         form = "fasttext"
     tabular = form == "csv" or not (form or suffix in _STRANGERS)
     reading = (
         find_dialect(name, head, cut_short, options, bool(form) or suffix == ".csv") if tabular else None
     )
-    bare = (line.rstrip("\r\n") for line in lines if line.strip())
     if form == "fasttext" or (not form and not reading and any(map(_FASTTEXT_LABEL.match, filled))):
-        rows: Iterator[Row] = map(_fasttext, bare)
+        quote = None if any(line.find("__label__") > 1 for line in filled) else '"'  # Labels come first.
+        records = Splitter(Dialect(NO_SEPARATOR, quote, width=1), name, options.max_line_length).split(lines)
+        rows: Iterator[Row] = (_fasttext("".join(cells)) for _, cells in records if not is_blank(cells))
         return InputTable(name, ["label", "text"], take(rows), rows, ["fastText lines"])
     if form in (None, "label-text") and not reading:
         has_header = list(map(names.is_known, filled[0].split())) == [True, True]
         pattern = _label_pattern(filled[has_header:], cut_short, expected)
         if pattern or form:
+            bare = (line.rstrip("\r\n") for line in lines if line.strip())
             match = (pattern or re.compile(r"\s*(\S+)\s+(?:- )?(.*)")).match
             rows = (list(m.groups()) if (m := match(s)) else ["", s] for s in islice(bare, has_header, None))
             return InputTable(name, ["label", "text"], take(rows), rows, ["a label then a text"])
@@ -121,7 +127,7 @@ def _separated(
 
 
 def _fasttext(line: str) -> Row:
-    labels = _FASTTEXT_LABEL.findall(line)
+    labels = _FASTTEXT_LABEL.findall(line := line.partition(" __comment__")[0])
     return [to_cell(labels) if labels[1:] else "".join(labels), _FASTTEXT_LABEL.sub("", line).strip()]
 
 

@@ -14,7 +14,11 @@ def total_row(table: InputTable, found: Found, options: ReadOptions, expected: E
     """The last row, if its label only counts the rows above it. Any other doubtful row is an error."""
     key, last = cache(label_key), len(found) - 1
     counts = Counter(key(label) for labels in found for label in labels or ())
-    if options.exact_labels or not table.lines or sum(count > 3 for count in counts.values()) < 2:
+    if (
+        options.exact_labels
+        or len(table.lines) != len(found)
+        or sum(count > 3 for count in counts.values()) < 2
+    ):
         return None
     odd = {each for each, n in counts.items() if n == 1 or each.isdecimal()} - set(map(key, expected.classes))
     novel = {row: each[0] for row, each in enumerate(found) if each and not each[1:] and key(each[0]) in odd}

@@ -1,19 +1,37 @@
 """Labels as labelling tools export them. A tool is known by its own keys, and offers the label columns."""
 
-import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
+from typing import Any
 
 from wordweft.datasets.tables import names
-from wordweft.datasets.tables.labels import BITS, MISSING, label_key, names_in
+from wordweft.datasets.tables.labels import BITS, MISSING, label_key
 from wordweft.datasets.tables.source import told_as_damage
+from wordweft.datasets.tables.structures import is_structure, list_items, names_in, parsed
 from wordweft.datasets.tables.table import InputTable, to_cell
 
 Cells = dict[str, Sequence[str]]
 
+SHARES = " from 0.5 up"
+"""How the name of a column ends that was made from shares of votes."""
+
 _STUDIO = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
+_ARGILLA = r"_server_id|fields\..+|.+\.responses\.users|.+-suggestion-metadata.*"
+_FRACTION = r"0?[.,]\d+|[01](?:[.,]0*)?|\d(?:[.,]\d+)?e-\d+|true|false"
+_SHARE = re.compile(rf"(?i)\s*+(?:({_FRACTION})|{MISSING.pattern})?\s*")
+
+
+def _majority(answers: Iterable[str]) -> str:
+    """A tie is unlabelled."""
+    (best, count), *others = Counter(filter(None, answers)).most_common(2) or [("", 0)]
+    return "" if others and others[0][1] == count else best
+
+
+def _answer(value: Any) -> str:
+    """A cell whose labels are not split again, and whose order does not matter."""
+    return to_cell(sorted(value, key=str) if isinstance(value, list) else [value])
 
 
 def _label_studio_tasks(columns: Cells) -> Cells:
@@ -21,55 +39,112 @@ def _label_studio_tasks(columns: Cells) -> Cells:
     tasks = columns.get("annotations") or columns["completions"]
     found: dict[str, list[str]] = defaultdict(lambda: [""] * len(tasks))
     for row, task in enumerate(tasks):
-        done = [a for a in json.loads(task or "[]") if not (a.get("was_cancelled") or a.get("skipped"))]
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        done = [a for a in parsed(task or "[]") if not (a.get("was_cancelled") or a.get("skipped"))]
+        votes = defaultdict(list)
         for annotation in [each for each in done if each.get("ground_truth")] or done:
             for result in annotation["result"]:
                 if (value := result.get("value")) and value.keys() <= {"choices", "taxonomy", "rating"}:
-                    votes[result["from_name"]][to_cell(sorted(names_in(value)))] += 1
+                    votes[result["from_name"]].append(_answer(names_in(value)))
         for question, answers in votes.items():
-            (best, count), *others = answers.most_common(2)
-            found[question][row] = "" if others and others[0][1] == count else best
+            found[question][row] = _majority(answers)
     return dict(found)
 
 
+def _argilla(columns: Cells) -> Cells:
+    """A question's responses are objects or, in a flattened export, bare values beside their statuses."""
+
+    def agreed(cell: str, statuses: str) -> str:
+        given = [each if isinstance(each, dict) else {"value": each} for each in parsed(cell) or ()]
+        for response, status in zip(given, parsed(statuses) or (), strict=False):
+            response["status"] = status
+        values = (each["value"] for each in given if each.get("status") in (None, "submitted"))
+        return _majority(_answer(value) for value in values if value is not None)
+
+    stems = {name: name.removesuffix(".value") for name in columns}
+    return {
+        name: list(map(agreed, columns[name], columns.get(f"{stem}.status", [""] * len(columns[name]))))
+        for name, stem in stems.items()
+        if re.fullmatch(r"responses\..+|.+\.responses", name) or f"{stem}-suggestion" in columns
+    }
+
+
 def _prodigy(columns: Cells) -> Cells | None:
-    """A task asks whether its `label` is right, or lists the options that were chosen in `accept`."""
-    answers = list(map(label_key, columns["answer"]))
+    """A task asks if its `label` is right, or has the chosen `options` in `accept`. A text has many."""
+    answers, key = list(map(label_key, columns["answer"])), "accept" if "accept" in columns else "label"
     if 2 * sum(map(answers.count, ("accept", "reject", "ignore"))) <= sum(map(bool, answers)):
         return None
-    if "accept" not in columns and len(set(columns["label"]) - {""}) == 1:
+    if key == "label" and len(set(columns["label"]) - {""}) == 1:
         return {"answer": [answer if answer in ("accept", "reject") else "" for answer in answers]}
-    key = "accept" if "accept" in columns else "label"
-    rows = zip(answers, columns[key], columns.get("label", columns[key]), strict=True)
-    return {key: [(chosen or asked) if answer == "accept" else "" for answer, chosen, asked in rows]}
+    texts: Sequence[Any] = columns.get("text") or columns.get("_input_hash") or range(len(answers))
+    if not {"label", "options"} & columns.keys():  # Each answer is complete, so `label_cells` counts them.
+        texts = range(len(answers))
+    tasks = (columns.get(name, [""] * len(answers)) for name in ("label", "accept", "options"))
+    leads: dict[Any, Counter[str]] = defaultdict(Counter)  # For each label, the yeses less the noes.
+    for text, answer, asked, chosen, options in zip(texts, answers, *tasks, strict=True):
+        if chosen and answer == "accept":
+            titles = {to_cell(each["id"]): each.get("text", each["id"]) for each in parsed(options) or ()}
+            ids = [chosen] if (items := list_items(chosen)) is None else items
+            for each in {*titles, *ids} or {""}:
+                (label,) = names_in(titles.get(each, each) if each.lstrip("-").isdecimal() else each)
+                leads[text][label] += 1 if each in ids else -1
+        elif asked and not chosen and answer in ("accept", "reject"):
+            for label in names_in(parsed(asked) if is_structure(asked) else asked):
+                leads[text][label] += 1 if answer == "accept" else -1
+    labels = {label for lead in leads.values() for label in lead if label}
+
+    def verdict(lead: Counter[str]) -> str:
+        """No label applies only if each was turned down."""
+        return _answer(list(+lead)) if +lead or "" in lead or (-lead).keys() == labels != set() else ""
+
+    return {key: [verdict(leads[text]) for text in texts]}
 
 
-def _flags(columns: Cells) -> Cells:
-    """Columns of 0 and 1, such as the keys of spaCy's `cats`, become one that lists each row's labels."""
-    groups: dict[str, dict[str, list[bool | None]]] = defaultdict(dict)
+def _doccano(columns: Cells) -> Cells:
+    """Its CSV joins labels with `#`, so `C##Go` is two. An empty list is a text that nobody labelled."""
+    parts = {cell: re.split("(?<=.)#(?=[^#])", cell) for cell in columns["label"] if cell[:1] not in "[{"}
+    mended = {cell: to_cell(labels) for cell, labels in parts.items() if labels[1:]} | {"[]": ""}
+    return {"label": [mended.get(cell, cell) for cell in columns["label"]]}
+
+
+def _flags(columns: Cells, multi_label: bool) -> Cells:
+    """Columns of 0 and 1 or of shares, such as spaCy's `cats`, become one that lists each row's labels."""
+    groups: dict[str, dict[str, list[float | None]]] = defaultdict(dict)
     for name, cells in columns.items():
         is_other = names.fold(name) in names.LABEL | names.ID | names.OUR_OUTPUT
-        values = (cell.strip().lower() for cell in cells)
-        if not is_other and all(not value or value in BITS or MISSING.fullmatch(value) for value in values):
+        if not is_other and all(map(_SHARE.fullmatch, cells)):
             keys = name.split(".")
             depth = next((n for n, key in enumerate(keys[:-1], 1) if names.fold(key) in names.LABEL), 0)
-            if not all(bits := [BITS.get(cell.strip().lower()) for cell in cells]) or depth:
-                groups[".".join(keys[:depth]) or "0/1 columns"][".".join(keys[depth:])] = bits
-    for title, group in groups.items():
+            if set(shares := list(map(_share, cells))) != {1} or depth:
+                are_scores = not multi_label and set(shares) - {0, 1, None}  # A class may stand beside them.
+                groups[".".join(keys[:depth]) or "shares" * bool(are_scores)][".".join(keys[depth:])] = shares
+    for prefix, group in groups.items():
+        partial = [name for name, shares in group.items() if set(shares) - {0, 1, None}]
+        if len(partial) == 1 and not prefix:  # A weight or a score, beside the labels.
+            del group[partial.pop()]
         if sum(map(any, group.values())) > 1:
-            rows = [(list(compress(group, row)), set(row)) for row in zip(*group.values(), strict=True)]
-            joined = ["" if bits == {None} else to_cell({"cats": labels}) for labels, bits in rows]
-            parts = {*group, *(f"{title}.{key}" for key in group)}
+            joined = [_cats(group, row) for row in zip(*group.values(), strict=True)]
+            title = (prefix or "shares") + SHARES if partial else prefix or "0/1 columns"
+            parts = {*group, *(f"{prefix}.{key}" for key in group)}
             columns = {name: cells for name, cells in columns.items() if name not in parts} | {title: joined}
     return columns
 
 
+def _cats(labels: Iterable[str], shares: Sequence[float | None]) -> str:
+    chosen = compress(labels, ((share or 0) >= 0.5 for share in shares))
+    return "" if set(shares) == {None} else to_cell({"cats": list(chosen)})
+
+
+def _share(cell: str) -> float | None:
+    value = _SHARE.fullmatch(cell.lower())[1]  # type: ignore[index]
+    return float(BITS.get(value, value.replace(",", "."))) if value else None
+
+
 _TOOLS: list[tuple[str, tuple[str, ...], Callable[[Cells], Cells | None]]] = [
     ("Label Studio", ("annotations|completions", r"data\..+"), _label_studio_tasks),
-    ("Label Studio", ("annotation_id", "annotator"), lambda cs: {c: cs[c] for c in cs if c not in _STUDIO}),
+    ("Label Studio", ("annotation_id",), lambda cs: {c: cs[c] for c in cs if c not in _STUDIO}),
+    ("Argilla", (r"(responses|suggestions)\..+|.+\.responses|.+[-.]suggestion", _ARGILLA), _argilla),
     ("Prodigy", ("answer", "label|accept"), _prodigy),
-    ("doccano", ("label", "Comments"), lambda cs: {"label": [c.replace("[]", "") for c in cs["label"]]}),
+    ("doccano", ("label", "Comments"), _doccano),
 ]
 
 
@@ -79,19 +154,36 @@ def is_suggestions(table: InputTable) -> bool:
     return [name for name in table.columns if name in ours] == ours
 
 
-def offer_labels(table: InputTable) -> set[str]:
-    """The columns that may hold the labels. Those that had to be worked out are put into the table."""
+def offer_labels(table: InputTable, multi_label: bool) -> tuple[str, set[str]]:
+    """The tool, and the columns that may hold the labels. Those that it works out are put into the table."""
     if is_suggestions(table):
-        return {"label"}
+        return "wordweft", {"label"}
     columns: Cells = dict(zip(table.columns, zip(*table.sample, strict=True), strict=True))
-    offered = None
     for tool, keys, read in _TOOLS:
-        if offered is None and all(any(re.fullmatch(key, name) for name in columns) for key in keys):
+        if all(any(re.fullmatch(key, name) for name in columns) for key in keys):
             with told_as_damage(f"{table.name}, from {tool},"):
-                offered = read(columns)
-    if offered is None:
-        offered = _flags(columns) if table.named else columns
+                if (offered := read(columns)) is not None:
+                    break
+    else:
+        tool, offered = "", _flags(columns, multi_label) if table.named else columns
     if any(cells is not columns.get(name) for name, cells in offered.items()):
         columns |= offered
         table.columns, table.sample = list(columns), list(map(list, zip(*columns.values(), strict=True)))
-    return set(offered)
+    return tool, set(offered)
+
+
+def label_cells(table: InputTable, tool: str, text: tuple[int, ...], label: int) -> Sequence[str | None]:
+    """Each row's label cell. Where a tool writes a row an answer, all but a text's first get None."""
+    cells = [row[label] for row in table.sample]
+    if any(cell[2:].startswith("choices") for cell in cells):  # Label Studio writes a single choice bare.
+        cells = [cell if cell[:1] in "[{" else _answer(cell) for cell in cells]
+    if tool == "Label Studio" and "annotation_id" in table.columns:
+        done = table.columns.index("annotation_id")
+        cells = [cell if row[done].strip() else "" for row, cell in zip(table.sample, cells, strict=True)]
+    elif tool != "Prodigy":
+        return cells
+    keys, tasks = [*text, *(i for i, name in enumerate(table.columns) if name == "id")], defaultdict(list)
+    for place, row in enumerate(table.sample):
+        tasks[tuple(row[index] for index in keys)].append(place)
+    agreed = {places[0]: _majority(cells[place] for place in places) for places in tasks.values()}
+    return list(map(agreed.get, range(len(cells))))

@@ -1,19 +1,16 @@
 """Labels as people type them: in several spellings, several to a cell, or not labels at all."""
 
-import ast
-import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain
-from typing import Any
 
 from wordweft.datasets.tables.options import MAX_CLASSES, ReadOptions
 from wordweft.datasets.tables.profiles import NUMBER
-from wordweft.datasets.tables.table import counted, listed, shown, to_cell
+from wordweft.datasets.tables.structures import is_structure, list_items, unreadable
+from wordweft.datasets.tables.table import counted, listed, shown
 from wordweft.errors import UserError, warn
 
 Found = list[list[str] | None]
@@ -25,11 +22,8 @@ MISSING = re.compile(r"null|\(null\)|nan|<na>|\\n|#\S+[!?]|#\w/\w|#nv")  # A she
 _INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u2060\ufeff]")
 _FEWEST_IDS = 10
 _SURE_SEPARATOR = re.compile(r"[;；|\n]|__label__")
-_COMMA = re.compile(r"[,，、]|(?<=\S)#(?=[^\s#\d/])")  # doccano joins with `#`, and `C#` is one label.
-_LIST = re.compile(r"(?s)\[(.*)\]|\{(.*)\}|\((['\"].*|[\d, ]*)\)")
+_COMMA = re.compile(r"[,，、]|(?<=\S)#(?=[^\s#/])")  # doccano joins with `#`, and `C#` is one label.
 _IN_A_LIST = re.compile(r"""(?i)['"\d]|\[(?:]|true|false)""")  # Unlike the label `[Bug]`.
-_SPAN = re.compile(r"""\[\d+, ?\d+, ?["']|["']start(?:_offset)?["']:""")
-_QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
 
 
 def clean_label(cell: str) -> str:
@@ -37,50 +31,21 @@ def clean_label(cell: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).strip()
 
 
-def names_in(value: Any) -> list[str]:
-    """The labels in a list or an object, under the keys of Label Studio, spaCy and doccano."""
-    if isinstance(value, list | tuple | set):
-        return [name for item in value for name in names_in(item)]
-    if not isinstance(value, dict):
-        return [to_cell(value)]
-    if "taxonomy" in value:
-        return ["/".join(path) for path in value["taxonomy"]]
-    if key := next((key for key in ("choices", "cats", "label", "name", "rating") if key in value), None):
-        return names_in(value[key]) if value.get("value", 1) else []
-    return [str(name) for name, score in value.items() if (score or 0) >= 0.5]
-
-
-def list_items(cell: str) -> list[str] | None:
-    """The items of a list as JSON, Python or NumPy writes it. NumPy puts no commas between them."""
-    if not (match := _LIST.fullmatch(cell := cell.strip())):
-        return None
-    inside = "".join(filter(None, match.groups()))
-    with suppress(ValueError, RecursionError, TypeError):
-        return names_in(json.loads(cell))
-    with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-        if not re.search(r"[\w:]", _QUOTED.sub("", inside).replace("np.str_", "")):
-            return list(map(ast.literal_eval, _QUOTED.findall(inside)))
-        return names_in(ast.literal_eval(cell))
-    return re.findall(r"[-\d.]+" if re.fullmatch(r"[-\d.,\s]*", inside) else r"[^][,;|\"]+", inside)
-
-
 def split_labels(cells: Sequence[str], classes: Iterable[str] = ()) -> Found:
     lists, known = {cell: list_items(cell) for cell in set(cells)}, set(map(label_key, classes))
     bits = {cell: [BITS.get(item.lower()) for item in items] for cell, items in lists.items() if items}
     if len(set(map(len, bits.values()))) == 1 and all(row[1:] and None not in row for row in bits.values()):
         lists |= {cell: [str(place) for place, bit in enumerate(row) if bit] for cell, row in bits.items()}
-    # Label Studio writes a single choice as it is, and several as an object.
-    whole = any(cell[2:].startswith("choices") for cell in lists)
     plain = [cell for cell, items in lists.items() if items is None]
-    pieces = {c: [c] if whole or label_key(c) in known else _SURE_SEPARATOR.split(c) for c in plain}
+    pieces = {cell: [cell] if label_key(cell) in known else _SURE_SEPARATOR.split(cell) for cell in plain}
     alone = known | {label_key(piece) for found in pieces.values() for piece in found}
     only_commas = all(len(found) == 1 for found in pieces.values())
 
     def at_commas(piece: str) -> list[str]:
         """`Food, drink` is one label in `Food, drink; Travel`, unless `drink` is seen without `Food`."""
         parts = _COMMA.split(piece)
-        several = only_commas or any(label_key(part) in alone for part in parts)
-        return parts if several and not whole and label_key(piece) not in known else [piece]
+        several = (only_commas and not re.search(r"#\d", piece)) or any(label_key(p) in alone for p in parts)
+        return parts if several and label_key(piece) not in known else [piece]
 
     def labels(cell: str) -> list[str] | None:
         if (items := lists[cell]) is not None:
@@ -93,8 +58,7 @@ def split_labels(cells: Sequence[str], classes: Iterable[str] = ()) -> Found:
 
 def read_labels(place: str, cells: list[str], options: ReadOptions, classes: Sequence[str]) -> Found:
     """Without `multi_label`, a cell with several labels is an error, unless it is one of `classes`."""
-    if odd := next((cell for cell in dict.fromkeys(cells) if _SPAN.search(cell) and list_items(cell)), ""):
-        raise UserError(f"{place} holds spans, such as {shown(odd)}. Export a label for each whole text.")
+    _check_lists(place, cells)
     cells = cells if options.exact_labels else _without_placeholders(place, cells, classes)
     if options.multi_label:
         return split_labels(cells, classes)
@@ -103,7 +67,8 @@ def read_labels(place: str, cells: list[str], options: ReadOptions, classes: Seq
     distinct = set(filter(None, keys.values()))
     uses, first = Counter(chain(*distinct)), {key[0] for key in distinct}
     for cell, key in keys.items():
-        is_list = cell not in classes and _IN_A_LIST.search(cell) and list_items(cell) is not None
+        is_spelt = cell not in classes and _IN_A_LIST.search(cell) and list_items(cell) is not None
+        is_list = is_spelt or is_structure(cell)
         # A part stands alone, moves about or is shared, unlike the words of `Food, drink`.
         shared = _SURE_SEPARATOR.search(cell) and any(uses[part] > 1 for part in key)
         # `Yes, partly` beside `Yes` is a class, unless `partly` follows other labels too.
@@ -113,11 +78,24 @@ def read_labels(place: str, cells: list[str], options: ReadOptions, classes: Seq
         if (several or zeros) and not options.exact_labels and not NUMBER.fullmatch(cell):
             raise UserError(
                 f"{place} has rows with {f'several labels, such as {listed(key, 4)}' if key else 'no 1'}. "
-                "Train with --multi-label, name a --label-column, or keep each mix with --exact-labels."
+                "Pass --multi-label." + " Or make each mix one class with --exact-labels." * bool(key)
             )
         label = ", ".join(sorted(found[cell] or ())) if is_list else clean_label(cell)
         found[cell] = [label] if label else None
     return list(map(found.get, cells))
+
+
+def _check_lists(place: str, cells: list[str]) -> None:
+    """Lists that repeat their items hold each annotator's vote or each word's tag, and no set of labels."""
+    repeats = 0
+    for cell, count in Counter(cells).items():
+        try:
+            items = [item.lower() for item in list_items(cell) or ()]
+        except (TypeError, RecursionError):
+            raise unreadable(place, cell, "a whole text's labels") from None
+        repeats += count * (len(set(items)) < len(items) and not set(items) <= BITS.keys())
+        if repeats > max(len(cells) / 10, 1):
+            raise unreadable(place, cell, "labels, since it repeats one")
 
 
 def _without_placeholders(place: str, cells: list[str], classes: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ def _names(words: str) -> frozenset[str]:
 
 TEXT = _names(
     """text texts message messages body content comment comments review reviews description sentence sentences
-    document tweet tweets utterance feedback abstract narrative sms
+    document tweet tweets utterance utterances patterns feedback abstract narrative sms
     texte texto testo tekst teksti szöveg metin nachricht kommentar inhalt beschreibung commentaire contenu
     mensaje comentario contenido descripción mensagem conteúdo descrição messaggio commento bericht treść
     wiadomość yorum mesaj текст сообщение отзыв комментарий κείμενο نص النص متن טקסט पाठ ข้อความ

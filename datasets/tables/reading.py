@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from wordweft.datasets.tables import labels as labelling
 from wordweft.datasets.tables.columns import Columns, has_columns
 from wordweft.datasets.tables.edges import total_row
-from wordweft.datasets.tables.exports import is_suggestions, offer_labels
+from wordweft.datasets.tables.exports import SHARES, is_suggestions, label_cells, offer_labels
 from wordweft.datasets.tables.formats import open_table
 from wordweft.datasets.tables.options import (
     Expected,
@@ -25,6 +24,8 @@ from wordweft.datasets.tables.options import (
     one_or_several,
     without_format,
 )
+from wordweft.datasets.tables.profiles import word_count
+from wordweft.datasets.tables.structures import is_structure, parsed, unreadable
 from wordweft.datasets.tables.table import InputTable, Row, counted, listed, past_limit, shown, take
 from wordweft.errors import UserError, warn
 
@@ -66,12 +67,13 @@ class TextRows:
             done += len(batch)
 
 
-class _Examples(NamedTuple):
-    """One file's texts, and the label cell of each."""
+class _File(NamedTuple):
+    """A file's examples, each with its row's place. A row may give several, or join an earlier one."""
 
     table: InputTable
     text: tuple[int, ...]
     label: str
+    places: list[int]
     texts: list[str]
     cells: list[str]
 
@@ -91,38 +93,33 @@ def read_labelled(
     expected = replace(expected or Expected(), labelled=True, several=len(paths) > 1)
     tables = [_read_whole(each, options, expected) for each in paths]
     header, whole_rows = tables[0].columns, tables[0].sample
-    files = list(_examples(tables, options, expected))
+    files = list(_with_columns(tables, options, expected))
     place = "Column " + " with ".join(f"{shown(file.label)} of {file.table.name}" for file in files)
-    every = labelling.read_labels(place, [c for file in files for c in file.cells], options, expected.classes)
-    unread, texts, found, unlabeled, lines = iter(every), list[str](), list[list[str]](), list[str](), []
+    cells = [cell for file in files for cell in file.cells]
+    unread = iter(labelling.read_labels(place, cells, options, expected.classes))
     parts = [list(islice(unread, len(file.cells))) for file in files]
-    for (table, text, label, own, _), part in zip(files, parts, strict=True):
-        known = (*expected.classes, *{n for p in parts if p is not part for ls in p for n in ls or ()})
-        part = part[: total_row(table, part, options, replace(expected, classes=known))]
-        if not any(part):
-            blank = f"Column {shown(label)} of {table.name} is blank in every row"
-            raise UserError(f"{blank}. Label some, or choose another with --label-column.")
-        kept = [i for i, each in enumerate(part) if each is not None and (expected.classes or own[i].strip())]
-        if not any(own[index].strip() for index in kept):
-            raise _no_text(table, text, " in any labelled row")
-        spare = [each for each, labels in zip(own, part, strict=False) if labels is None and each.strip()]
-        if textless := len(part) - len(kept) - len(spare):
-            warn(f"{counted(textless, 'row')} of {table.name} had no text and could not be used.")
-        texts += [own[index] for index in kept]
-        found += [part[index] or [] for index in kept]
+    texts, found, unlabeled, reports = list[str](), list[list[str]](), list[str](), []
+    for file, part in zip(files, parts, strict=True):
+        others = {each for p in parts if p is not part for labels in p for each in labels or ()}
+        known = replace(expected, classes=(*expected.classes, *others))
+        part = part[: total_row(file.table, part, options, known)]
+        kept, spare = _usable(file, part, keep_blank=bool(expected.classes))
+        texts += [file.texts[index] for index in kept]
+        found += (own := [part[index] or [] for index in kept])
         unlabeled += spare
-        read = f"Read {counted(len(part), 'row')} of {_described(table, text)}, labels in {shown(label)}"
-        lines.append((read, set(chain(*found[-len(kept) :])), f"; {len(spare):,} unlabelled" * bool(spare)))
-    flat = list(chain(*found))
+        read = f"Read {counted(len(part), 'row')} of {_described(file.table, file.text)}"
+        reports.append((f"{read}, labels in {shown(file.label)}", set(chain(*own)), len(spare)))
+    flat = list(chain.from_iterable(found))
     spelt = {} if options.exact_labels else labelling.merge_spellings(flat, expected.classes)
     if not set(flat := list(map(spelt.get, flat, flat))) <= set(expected.classes):
         labelling.check_classes(place, flat, options)
+    for read, seen, blank in reports:
+        classes = counted(len(set(map(spelt.get, seen, seen))), "class")
+        log.info(f"{read} ({classes}{f'; {blank:,} unlabelled' if blank else ''}).")
     several = (tuple(sorted(set(map(spelt.get, each, each)))) for each in found)
-    labels: list[Any] = list(several) if options.multi_label else flat
-    for read, classes, more in lines:
-        log.info(f"{read} ({counted(len(set(map(spelt.get, classes, classes))), 'class')}{more}).")
-    labelling.warn_about_labels(texts, labels)
-    table, text, label = files[0][:3]
+    labelling.warn_about_labels(texts, labels := list[Any](several if options.multi_label else flat))
+    table, text, label, places = files[0][:4]
+    places = [places[index] for index in kept] if keep_rows and not expected.several else []
     return Labelled(
         texts,
         labels,
@@ -130,31 +127,58 @@ def read_labelled(
         one_or_several(tuple(table.columns[i] for i in text)) if table.named or len(text) > 1 else None,
         label if table.named else None,
         header,
-        [whole_rows[index] for index in kept] if keep_rows and not expected.several else [],
-        [index + 1 for index in kept] if keep_rows and not expected.several else [],
+        [whole_rows[row] for row in places],
+        [row + 1 for row in places],
     )
 
 
-def _examples(tables: list[InputTable], options: ReadOptions, expected: Expected) -> Iterator[_Examples]:
-    """A column's name is meant for the files that have it. Earlier files settle the doubts of later ones."""
-    offers = list(map(offer_labels, tables))
-    for table, offered in zip(tables, offers, strict=True):
-        own = options
-        for option in ("text_column", "label_column"):
-            has = partial(has_columns, getattr(options, option))
-            own = replace(own, **{option: None}) if not has(table) and any(map(has, tables)) else own  # type: ignore[arg-type]
-        if is_suggestions(table):
-            at = table.columns.index("label")
-            if not own.label_column or (expected.several and any(row[at].strip() for row in table.sample)):
-                own = replace(own, label_column="label")
-        columns = Columns(table, own, expected)
-        text = columns.texts()
-        label = columns.label(text, offered)
-        texts = _texts(table.name, table.sample, text, 0, options.max_text_length)
-        yield _Examples(table, text, table.columns[label], texts, cells := [r[label] for r in table.sample])
-        if table is tables[0] and table.named:
+def _with_columns(tables: list[InputTable], options: ReadOptions, expected: Expected) -> Iterator[_File]:
+    """A column's name is meant for the files that have it. The first file settles the others' doubts."""
+    for table, tool, offered in [(table, *offer_labels(table, options.multi_label)) for table in tables]:
+        told: dict[str, Any] = {"text_column": options.text_column, "label_column": options.label_column}
+        for option, name in told.items():
+            if not has_columns(name, table) and any(has_columns(name, other) for other in tables):
+                told[option] = None
+        if expected.several and tool == "wordweft":
+            is_filled = any(row[table.columns.index("label")].strip() for row in table.sample)
+            told["label_column"] = "label" if is_filled else told["label_column"]
+        columns = Columns(table, replace(options, **told), expected)
+        label = columns.label(text := columns.texts(), tool, offered)
+        name = table.columns[label if tool == "Argilla" else columns.plain(label)]
+        if name.endswith(SHARES) and not options.multi_label:
+            raise UserError(f"{table.name} has shares of votes. Pass --multi-label to take those{SHARES}.")
+        (places, texts), cells = _each_text(table, text, options), label_cells(table, tool, text, label)
+        texts = [each for row, each in zip(places, texts, strict=True) if cells[row] is not None]
+        places = [row for row in places if cells[row] is not None]
+        yield _File(table, text, name, places, texts, [cells[row] or "" for row in places])
+        if table is tables[0] and table.named and expected.several:
             expected = replace(expected, text_column=one_or_several(tuple(table.columns[i] for i in text)))
-            expected = replace(expected, label_column=table.columns[label], classes=tuple(set(cells) - {""}))
+            expected = replace(expected, label_column=name, classes=tuple(set(filter(None, cells))))
+
+
+def _usable(file: _File, found: labelling.Found, keep_blank: bool) -> tuple[list[int], list[str]]:
+    """Which of the file's examples have labels and a text, and the texts of those that have no label."""
+    if not any(found):
+        place = f"Column {shown(file.label)} of {file.table.name}"
+        raise UserError(f"{place} is blank in every row. Label some, or choose another with --label-column.")
+    kept = [i for i, each in enumerate(found) if each is not None and (keep_blank or file.texts[i].strip())]
+    if not any(file.texts[index].strip() for index in kept):
+        raise _no_text(file.table, file.text, " in any labelled row")
+    spare = [text for text, each in zip(file.texts, found, strict=False) if each is None and text.strip()]
+    if textless := len(found) - len(kept) - len(spare):
+        warn(f"{counted(textless, 'row')} of {file.table.name} had no text and could not be used.")
+    return kept, spare
+
+
+def _each_text(table: InputTable, text: tuple[int, ...], options: ReadOptions) -> tuple[list[int], list[str]]:
+    """The rows' places, and their texts. A list of strings is that many, unless all are single words."""
+    rows, places = table.sample, list(range(len(table.sample)))
+    values = {n: parsed(row[text[0]]) for n, row in enumerate(rows) if is_structure(row[text[0]])}
+    lists = {n: items for n, items in values.items() if type(items) is list and {*map(type, items)} <= {str}}
+    if not text[1:] and any(word_count(item) > 1 for item in chain(*lists.values())):
+        pairs = [(n, item) for n, row in enumerate(rows) for item in lists.get(n, [row[text[0]]]) or [""]]
+        places, rows, text = [n for n, _ in pairs], [[item] for _, item in pairs], (0,)
+    return places, _texts(table.name, rows, text, 0, options.max_text_length)
 
 
 def read_texts(
@@ -164,7 +188,7 @@ def read_texts(
     options, expected = options or ReadOptions(), expected or Expected()
     table = _read_whole(path, options, expected)
     column = Columns(table, options, expected).texts()
-    texts = list(filter(str.strip, _texts(table.name, table.sample, column, 0, options.max_text_length)))
+    texts = list(filter(str.strip, _each_text(table, column, options)[1]))
     if not texts:
         raise _no_text(table, column)
     log.info(f"Read {counted(len(texts), 'text')} of {_described(table, column)}.")
@@ -195,6 +219,8 @@ def _read_whole(path: Location, options: ReadOptions, expected: Expected) -> Inp
 
 
 def _texts(name: str, rows: list[Row], columns: tuple[int, ...], before: int, limit: int) -> list[str]:
+    for cell in filter(is_structure, (row[index] for row in rows for index in columns)):
+        raise unreadable(f"The text column of {name}", cell, "one text")
     texts = [row[columns[0]] for row in rows]
     if len(columns) > 1:
         texts = ["\n".join(row[index] for index in columns if row[index].strip()) for row in rows]

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -12,7 +13,8 @@ from wordweft.datasets.tables.grid import empty, to_table
 from wordweft.datasets.tables.options import MAX_CLASSES, Expected, ReadOptions, column_hints, each_column
 from wordweft.datasets.tables.source import Decoder, Source
 from wordweft.datasets.tables.splitting import too_long
-from wordweft.datasets.tables.table import InputTable, Row, listed, row_length, take, to_cell
+from wordweft.datasets.tables.structures import unreadable
+from wordweft.datasets.tables.table import InputTable, Row, listed, row_length, shown, take, to_cell
 from wordweft.display import printable
 from wordweft.errors import UserError, unknown_name, warn
 
@@ -72,7 +74,7 @@ def _dotted(key: Key) -> str:
 def _cell(value: Any) -> str:
     cell = to_cell(value)
     # A program that cuts a text to length may leave half an emoji, which no encoding can write.
-    return cell if cell.isascii() or not _SURROGATE.search(cell) else _SURROGATE.sub("\ufffd", cell)
+    return cell if cell.isascii() else type(cell)(_SURROGATE.sub("\ufffd", cell))
 
 
 def _flat(value: Any, path: tuple[str, ...] = ()) -> Record:
@@ -113,10 +115,11 @@ def _items(name: str, pieces: Iterator[str], options: ReadOptions, expected: Exp
 
 def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> list[Any]:
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if options.sheet:
-        if options.sheet not in lists:
-            raise unknown_name("list", options.sheet, map(printable, lists))
-        return lists[options.sheet]
+    if options.sheet is not None:
+        if not isinstance(chosen := document.get(options.sheet), list | dict):
+            valid = (printable(key) for key, value in document.items() if isinstance(value, list | dict))
+            raise unknown_name("list", options.sheet, valid)
+        return chosen if isinstance(chosen, list) else _unwrapped(name, chosen, replace(options, sheet=None))
     strings = {names.fold(key) for key, value in document.items() if isinstance(value, str)}
     if strings & (names.TEXT - {"description"}):
         return [document]
@@ -124,17 +127,29 @@ def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> lis
         width = max(map(len, [lists["columns"], *lists["data"]]))  # The `split` form of pandas.
         columns = table.column_names(list(map(str, lists["columns"])), width)
         return [dict(zip(columns, row, strict=False)) for row in lists["data"]]
-    tables = [key for key, value in lists.items() if value and isinstance(value[0], dict)]
-    if len(tables) > 1:
-        raise UserError(f"{name} holds several lists of records: {listed(tables)}. Choose with --sheet.")
-    if tables or (len(lists) == 1 and len(document) == 1):
-        return lists[(tables or list(lists))[0]]
-    if lists and len(lists) == len(document):
-        even = len({len(value) for value in lists.values()}) == 1
-        if even and (any(map(names.is_known, lists)) or lists.keys() & each_column(options.text_column)):
+    kinds = {key: set(map(type, value)) for key, value in lists.items()}
+    tables = [key for key in lists if kinds[key] & {list, dict} and str not in kinds[key]]
+    nested = [key for key, value in document.items() if value and isinstance(value, list | dict)]
+    tables = nested if {key.lower() for key in nested} <= names.SPLITS else tables
+    if len(nested) == 1 and not strings and not lists and list in map(type, document[nested[0]].values()):
+        tables = nested  # A wrapper, such as Rasa's.
+    if len(lists) == len(document) > 1 and len(set(map(len, lists.values()))) == 1:
+        texts = {*names.TEXT, "id", *map(names.fold, each_column(options.text_column))}
+        known = {key for key in lists if names.is_known(key) or names.fold(key) in texts}
+        # Beside a list of records, only a list of texts or of each text's labels shows them to be columns.
+        sure = any(dict not in kinds[key] and (key in tables or names.fold(key) in texts) for key in known)
+        if sure or (not tables and (known or any(str not in kind for kind in kinds.values()))):
             return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if len(tables) > 1:
+        remedy = "Choose with --sheet. If they are classes, give each a list of strings instead."
+        raise UserError(f"{name} holds several tables: {listed(tables)}. {remedy}")
+    if tables or len(lists) == len(document) == 1:
+        return _unwrapped(name, document, replace(options, sheet=(tables or list(lists))[0]))
+    if lists and len(lists) == len(document):
         if any(names.fold(key) == "text" for key in lists):
             raise UserError(f"The lists {listed(lists)} in {name} differ in length. Give each a value a row.")
+        for key in [key for key in lists if kinds[key] - {str}]:
+            raise unreadable(f"{shown(key)} in {name}", _cell(lists[key]), "the texts of a class")
         return [{"text": text, "label": label} for label, texts in lists.items() for text in texts]
     if document and all(isinstance(value, dict) for value in document.values()):
         index = dict.fromkeys(chain.from_iterable(document.values()))

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
@@ -22,6 +23,10 @@ Cells = tuple[int, list[tuple[int, Any]]]  # A row's number from 1, and its valu
 Merge = tuple[int, int, int]  # A merged cell's first row, first column and last row, from 0.
 
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
+_XLSX_ERROR = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])""")
+_ODS_ERROR = re.compile(rb'<table:table-cell(?=[^<>]*value-type="error")[^<>]*"')
+# The records BoolErr and Formula of [MS-XLS], where they hold an error's code.
+_XLS_ERROR = re.compile(rb"(?s)\x05\x02\x08\0...\0..[\0-+]\x01|\x06\0.....\0..\x02.[\0-+]...\xff\xff")
 
 
 class Sheet(NamedTuple):
@@ -61,13 +66,10 @@ def _by_openpyxl(file: IO[bytes], stack: ExitStack) -> dict[str, Sheet]:
             for number, cells in WorkSheetParser(xml, sheet._shared_strings, True, *dates).parse():
                 yield number, [(cell["column"] - 1, cell["value"]) for cell in cells]
 
-    def merges(sheet: Any, tail: bytes = b"") -> Iterator[Merge]:
-        """They are listed after the last row, and a search gets there far sooner than a parser."""
+    def merges(sheet: Any) -> Iterator[Merge]:
         with sheet._get_source() as xml:
-            while block := xml.read(1 << 20):
-                text, _, tail = (tail[-200:] + block).rpartition(b"<")
-                for column, first, last in _MERGE.findall(text):
-                    yield int(first) - 1, utils.column_index_from_string(column.decode()) - 1, int(last) - 1
+            for column, first, last in chain.from_iterable(map(_MERGE.findall, _whole_tags(xml))):
+                yield int(first) - 1, utils.column_index_from_string(column.decode()) - 1, int(last) - 1
 
     return {s.title: Sheet(s.sheet_state == "visible", partial(rows, s), merges(s)) for s in book.worksheets}
 
@@ -75,8 +77,7 @@ def _by_openpyxl(file: IO[bytes], stack: ExitStack) -> dict[str, Sheet]:
 def _by_calamine(name: str, file: IO[bytes], suffix: str, options: ReadOptions) -> dict[str, Sheet]:
     megabytes, program = max(options.max_unpacked_mb // 8, 50), Path(__file__).with_name("calamine.py")
     with TemporaryDirectory() as folder:  # calamine names a fault only if it knows the suffix.
-        file.seek(0)
-        (copy := Path(folder, f"book{suffix}")).write_bytes(file.read())
+        _copy_with_errors_as_text(name, file, copy := Path(folder, f"book{suffix}"))
         done = subprocess.run([sys.executable, "-P", program, copy, str(megabytes)], capture_output=True)
     if re.search(rb"memory allocation|MemoryError|limit exceeded|pointer is null", done.stderr):
         remedy = "Raise that, delete any cells far from the table, or save it as CSV."
@@ -85,6 +86,34 @@ def _by_calamine(name: str, file: IO[bytes], suffix: str, options: ReadOptions) 
         raise not_text(name, "a damaged or password-protected workbook, or another kind of document")
     sheets = pickle.loads(done.stdout)  # Our own program wrote it, from plain values.
     return {title: Sheet(visible, rows.copy, merges) for title, (visible, rows, merges) in sheets.items()}
+
+
+def _copy_with_errors_as_text(name: str, file: IO[bytes], copy: Path) -> None:
+    """calamine gives an empty string for a cell such as #N/A."""
+    if copy.suffix == ".xls":
+        file.seek(0)
+        if _XLS_ERROR.search(content := file.read()):
+            raise UserError(f"{name} has error cells such as #N/A, which would be lost. Save it as .xlsx.")
+        copy.write_bytes(content)
+        return
+    with zipfile.ZipFile(file) as old, zipfile.ZipFile(copy, "w") as new:
+        for member in old.namelist():
+            with old.open(member) as content, new.open(member, "w", force_zip64=True) as written:
+                for block in _whole_tags(content):
+                    written.write(_ODS_ERROR.sub(_as_string, _XLSX_ERROR.sub(rb"\1str", block)))
+
+
+def _as_string(tag: re.Match[bytes]) -> bytes:
+    return re.sub(rb'\s\w+:[\w-]*value[\w-]*="[^"]*"', b"", tag[0]) + b' office:value-type="string"'
+
+
+def _whole_tags(xml: IO[bytes], tail: bytes = b"") -> Iterator[bytes]:
+    """Blocks that end between tags, for a search, which is far quicker than a parser."""
+    while block := xml.read(1 << 20):
+        cut = block.rfind(b">") + 1 or len(block)
+        yield tail + block[:cut]
+        tail = block[cut:]
+    yield tail
 
 
 def _ods_merges(xml: IO[bytes]) -> dict[str, list[Merge]]:

@@ -6,9 +6,10 @@ import re
 import sys
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from stat import S_ISREG
 from typing import IO
@@ -76,16 +77,19 @@ def _unmixed(name: str, blocks: Iterator[bytes], page: str) -> Iterator[bytes]:
     """No detector takes damaged or mixed UTF-8 for UTF-8, and a code page would garble its accents."""
     from ftfy.badness import is_bad
 
-    done, first = 0, dict[bool, int]()
-    for block in blocks:
+    done, first, last, runs, counts = 0, dict[bool, int](), None, 0, Counter[bool]()
+    for block, later in pairwise(chain(blocks, [b""])):
         text = block.decode(errors="replace")  # ftfy does not know every code page that chardet may name.
         mostly = len(text) - len(text.encode("ascii", "ignore")) > 2 * text.count("\ufffd")
         for number, line in enumerate(block.split(b"\n"), done + 1):
             if not line.isascii() and (not _is_utf8(line) or mostly or is_bad(line.decode(page, "replace"))):
-                first.setdefault(_is_utf8(line), number)
-        if False in first and (mostly or True in first):
+                first.setdefault(valid := _is_utf8(line), number)
+                counts[valid], runs, last = counts[valid] + 1, runs + (valid != last), valid
+        # Lines that are valid by chance are few, and scattered. Joined files are long runs, or only two.
+        is_mixed = counts[True] > min(counts[False] / 2, 2 * runs) or (runs == 2 and not later)
+        if counts[False] and (mostly or is_mixed):
             other = f", and line {first[True]:,} is" if True in first else ""
-            remedy = "The file is damaged or joins two encodings. Mend it, or name one with --encoding."
+            remedy = "Mend the damage, or save each part as UTF-8. If it is one code page, use --encoding."
             raise UserError(f"Line {first[False]:,} of {name} is not valid UTF-8{other}. {remedy}")
         done += block.count(b"\n")
         yield block

@@ -14,6 +14,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from wordweft.datasets.tables.source import STDIN
+from wordweft.datasets.tables.structures import is_structure
 from wordweft.datasets.tables.table import Json, Row, shown
 from wordweft.display import printable
 from wordweft.errors import UserError
@@ -106,7 +107,7 @@ def _workbook(path: Path, columns: list[str]) -> Iterator[Write]:
     numbers = count(1)
 
     def to_cell(text: str) -> Any:
-        if isinstance(text, Json) and text[0] not in "[{" and len(text) < 16:
+        if isinstance(text, Json) and not is_structure(text) and len(text) < 16:
             return json.loads(text)
         text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)  # A workbook's own escape.
         if len(text.encode("utf-16-le", "replace")) > 2 * _CELL_CHARACTERS:

@@ -71,4 +71,4 @@ def test_an_induct_model_gives_a_vector_a_text(wordweft, refused, tmp_path, tick
     assert arrays["offsets"].tolist() == [0, 1, 2, 3]
     assert arrays["vectors"] == pytest.approx(expected)
     assert np.array([line["vector"] for line in lines]) == pytest.approx(expected, abs=1e-6)
-    assert "--model induct-gcn" in refused("embed", ticket_model, file, "--out", tmp_path / "b.npz")
+    assert "induct-gcn" in refused("embed", ticket_model, file, "--out", tmp_path / "b.npz")

@@ -21,7 +21,7 @@ def embed(
     backend: options.Backend = None,
     reading: ReadOptions,
 ) -> None:
-    """Write a vector for each text, from an InducT model, or for each word, from an embedder."""
+    """Write a vector for each text, from a graph or sentence model, or for each word, from an embedder."""
     from wordweft.workflows import embedding
 
     rows = embedding.embed(model, file, out, reading=reading, device=device)

@@ -1,4 +1,4 @@
-"""Writing vectors for a user's file: an embedder's for each word, or an InducT model's for each text."""
+"""Writing vectors for a user's file: an embedder's for each word, or a classifier's for each text."""
 
 import json
 import shutil
@@ -44,7 +44,7 @@ def embed(
 
     A .jsonl file gets `text`, `words` and `vectors` for each row. An .npz file gets all `words` and all
     `vectors` end to end, and `offsets`: those of row i are at `offsets[i]:offsets[i + 1]`.
-    An InducT model gives no `words`, and a row has one vector, which a .jsonl file calls `vector`.
+    A classifier gives no `words`, and a row has one vector, which a .jsonl file calls `vector`.
     """
     out = Path(out)
     check_output_file(out, file, model)

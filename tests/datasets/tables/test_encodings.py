@@ -110,3 +110,19 @@ def test_a_code_page_whose_first_accent_comes_late(tmp_path, encoding, end):
     content = f"The parcel has not arrived yet{end}" * 2_000 + lines_of(SENTENCES[encoding])
     path = saved(tmp_path, content.encode(encoding))
     assert read_texts(path, ReadOptions(format="lines")) == content.splitlines()
+
+
+@pytest.mark.parametrize("block", [1 << 18, 1_000])
+@pytest.mark.parametrize("places", [(0, 90, 199), (50,), (20, 21, 140)])
+def test_a_few_scattered_lines_may_be_utf_8_by_chance(tmp_path, monkeypatch, block, places):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block)
+    lines = [f"{SENTENCES['cp1252']} {n}" for n in range(200)]
+    for place in places:
+        lines[place] = f"You have won Â£{place} at the cafÃ©"
+    assert read_texts(saved(tmp_path, "\n".join(["text", *lines]).encode("cp1252"))) == lines
+
+
+def test_a_run_of_utf_8_between_two_of_a_code_page_is_refused(tmp_path):
+    outer, inner = lines_of(SENTENCES["cp1252"], 40).encode("cp1252"), lines_of(SENTENCES["cp1252"], 8)
+    with pytest.raises(UserError, match="line 41 is"):
+        read_texts(saved(tmp_path, outer + inner.encode() + outer, "a.txt"))

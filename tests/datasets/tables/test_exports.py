@@ -2,46 +2,14 @@
 
 import json
 
-import pyarrow
 import pytest
-from pyarrow import parquet
+from table_cases import CLASSES, ONE, TAGS, choice, exported, studio_row, task
 from tickets import LABELS, ROWS, TEXTS, as_csv, saved
 
 from wordweft.datasets.tables import Expected, ReadOptions, read_labelled, read_texts
 from wordweft.errors import UserError
 
 pytestmark = pytest.mark.filterwarnings("error::wordweft.errors.WordweftWarning")
-
-CLASSES = ["account", "billing", "delivery", "urgent"]
-ONE = [(label,) for label in LABELS]
-TAGS = [(label, *["urgent"] * (n % 4 == 1)) for n, label in enumerate(LABELS)]
-
-
-def choice(labels, question="topic"):
-    return {"from_name": question, "to_name": "text", "type": "choices", "value": {"choices": list(labels)}}
-
-
-def task(n, text, *annotations, key="annotations"):
-    guess = [{"result": [choice(["wrong"])]}]
-    upload = f"{n % 2}-tickets.csv"
-    return {
-        "id": n,
-        key: list(annotations),
-        "predictions": guess,
-        "file_upload": upload,
-        "data": {"text": text},
-    }
-
-
-def studio_row(n, text, topic):
-    return {
-        "annotation_id": n,
-        "annotator": n % 2 + 1,
-        "id": n,
-        "lead_time": 2.5,
-        "text": text,
-        "topic": topic,
-    }
 
 
 def bits(labels, kind=int):
@@ -81,17 +49,6 @@ EXPORTS = {
         "tags": [{"name": name, "score": 1} for name in ls],
     },
 }
-
-
-def exported(folder, name, records):
-    if name.endswith(".parquet"):
-        parquet.write_table(pyarrow.Table.from_pylist(records), folder / name)
-        return folder / name
-    if name.endswith(".csv"):
-        return saved(folder, as_csv([records[0], *(record.values() for record in records)]), name)
-    return saved(
-        folder, "\n".join(map(json.dumps, records)) if name[-1] == "l" else json.dumps(records), name
-    )
 
 
 @pytest.mark.parametrize("name", EXPORTS)
@@ -170,7 +127,7 @@ def test_doccanos_empty_list_is_unlabelled_and_its_spans_are_refused(tmp_path):
     records = [{"text": t, "label": ls, "Comments": []} for t, ls in zip(TEXTS, [[], *TAGS[1:]], strict=True)]
     multi = ReadOptions(multi_label=True)
     assert read_labelled(exported(tmp_path, "a.jsonl", records), multi).unlabeled == TEXTS[:1]
-    with pytest.raises(UserError, match="holds spans"):
+    with pytest.raises(UserError, match=r"ORG.*a whole text's labels"):
         read_labelled(exported(tmp_path, "a.jsonl", [r | {"label": [[0, 2, "ORG"]]} for r in records]), multi)
 
 

@@ -12,25 +12,16 @@ import warnings
 import zipfile
 
 import pytest
+from table_cases import STRICT, pairs, streamed
 from tickets import INPUTS, LABELS, ROWS, TEXTS, as_csv, saved
 
-from wordweft.datasets.tables import Expected, ReadOptions, read_labelled, read_texts, source, stream_rows
+from wordweft.datasets.tables import Expected, read_labelled, read_texts, source
 from wordweft.errors import UserError, WordweftWarning
 
 pytestmark = pytest.mark.filterwarnings("error::wordweft.errors.WordweftWarning")
 
 CLEAN = (INPUTS / "clean.csv").read_bytes()
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
-
-
-def pairs(path, **options):
-    data = read_labelled(path, ReadOptions(**options))
-    return list(zip(data.texts, data.labels, strict=True))
-
-
-def streamed(path, **options):
-    with stream_rows(path, ReadOptions(**options)) as rows:
-        return rows.table.columns, [row for batch, _ in rows.batches() for row in batch]
 
 
 def workbook(path, **sheets):
@@ -194,13 +185,6 @@ def test_parquet_with_delta_encoded_strings(tmp_path, encoding):
     table, path = pyarrow.table({"text": TEXTS, "label": LABELS}), tmp_path / "a.parquet"
     parquet.write_table(table, path, use_dictionary=["label"], column_encoding={"text": encoding})
     assert pairs(path) == ROWS
-
-
-OLD, NEW = b"schemas.openxmlformats.org/", b"purl.oclc.org/ooxml/"
-STRICT = {
-    OLD + b"spreadsheetml/2006/main": NEW + b"spreadsheetml/main",
-    OLD + b"officeDocument/2006/relationships": NEW + b"officeDocument/relationships",
-}
 
 
 @pytest.mark.parametrize("changes", [STRICT, {b"</fills>": b"<fill/></fills>"}], ids=["strict", "fill"])
