@@ -6,13 +6,11 @@ Keras is imported only where a layer is made or checked, for some models predict
 import copy
 import math
 from collections.abc import Collection
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import BaseEstimator
 
 from wordweft.errors import UserError, unknown_name
-from wordweft.models.saving.keras_files import NETWORK_FILE, checked_config
 
 if TYPE_CHECKING:
     import keras
@@ -60,16 +58,6 @@ def copied(layer: "keras.Layer", **changes: Any) -> "keras.Layer":
         raise UserError(
             f"The convolution {type(layer).__name__} cannot be copied by its get_config: {error}"
         ) from error
-
-
-def check_reloadable(model: "keras.Model", folder: Path) -> None:
-    """Refuse a user's layer that no program could load from the model's file, even having registered it."""
-    import keras
-
-    for kind in (type(each) for each in model.layers if each.name == OWN):
-        with keras.saving.custom_object_scope({keras.saving.get_registered_name(kind): kind}):
-            remedy = "which `load` would refuse. Give it plain values, and create any layers inside it."
-            checked_config(folder / NETWORK_FILE, "The convolution's config holds", remedy)
 
 
 class TakesConvolution(BaseEstimator):

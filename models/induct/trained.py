@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
-from wordweft.errors import UserError
 from wordweft.models.base import (
     Explanation,
     Labels,
@@ -22,6 +21,7 @@ from wordweft.models.base import (
 from wordweft.models.copies import Groups, texts_having
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.inductive import FrozenWeights
+from wordweft.models.induct.neighbourhood import draw_neighbourhood
 from wordweft.models.induct.settings import Run, Settings
 from wordweft.models.induct.tokens import Documents, Vocabulary, warn_if_mostly_discarded
 from wordweft.models.parameters import MAX_VOCABULARY
@@ -61,6 +61,7 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     """A subclass supplies `fit` and `model_`."""
 
     can_explain = True
+    _draw = draw_neighbourhood
     _activation: ClassVar[str | None] = "relu"
     _keyed: "tuple[FrozenWeights, KeyedVectors] | None" = None
 
@@ -127,10 +128,8 @@ class InductiveClassifier(TextClassifier, GraphSettings):
         check_is_fitted(self)
         # Kept, since callers look up one word at a time; but only for as long as these weights stand.
         if self._keyed is None or self._keyed[0] is not self.weights_:
-            try:
-                from gensim.models import KeyedVectors
-            except ImportError as error:
-                raise UserError("word_vectors_ needs gensim. Run `pip install gensim`.") from error
+            from gensim.models import KeyedVectors
+
             vectors = KeyedVectors(self.weights_.word_hidden.shape[1])
             vectors.add_vectors(self.vocabulary_.words, self.weights_.word_hidden)
             self._keyed = self.weights_, vectors

@@ -59,6 +59,9 @@ class BatchedClassifier(TextClassifier, BatchSettings):
         """`words` counts the training vocabulary. `table` has a vector for those words and for many more."""
         raise NotImplementedError
 
+    def _vector_source(self) -> str | os.PathLike[str] | None:
+        return self.vectors
+
     def _collator(self) -> Collate:
         raise NotImplementedError
 
@@ -86,10 +89,10 @@ class BatchedClassifier(TextClassifier, BatchSettings):
         self, texts: list[str], labels: TrainingLabels, vocabulary: Vocabulary, documents: Documents
     ) -> PreparedBatches:
         words, table = len(vocabulary), None
-        if self.vectors is not None:
+        if (source := self._vector_source()) is not None:
             from wordweft.models.induct.pretrained import widen
 
-            vocabulary, table = widen(vocabulary, self.vectors)
+            vocabulary, table = widen(vocabulary, source)
             documents = vocabulary.encode(texts)
         trainer = self._trainer_for(lambda: self._build(words, table, len(labels.classes)))
         known = labels.classes, labels.targets, labels.groups

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordweft.errors import UserError
 from wordweft.models import backend
 from wordweft.models.induct.baselines.batched import BatchedClassifier
 from wordweft.models.induct.baselines.batches import Collate, word_graphs
 from wordweft.models.induct.tokens import Vocabulary
 from wordweft.models.parameters import MAX_VOCABULARY
 from wordweft.models.saving.keras_files import read_network, write_network
+from wordweft.models.vectors.store import default_vectors
 
 if TYPE_CHECKING:
     import keras
@@ -28,7 +28,7 @@ class TextINGClassifier(BatchedClassifier):
     A saved model carries the vectors of its training words and of the file's 100,000 commonest.
 
     Args:
-        vectors: A name or a file of word vectors. They stay frozen.
+        vectors: A name or a file of word vectors. They stay frozen. The default is GloVe.
         hidden_units: The width of a node's state.
         steps: Gated updates of the nodes.
         window_size: Words are joined within windows of this many.
@@ -38,7 +38,6 @@ class TextINGClassifier(BatchedClassifier):
 
     _is_sparse = True
 
-    vectors: str | os.PathLike[str] = "glove"
     hidden_units: int = 96
     steps: int = 2
     window_size: int = 3
@@ -46,9 +45,11 @@ class TextINGClassifier(BatchedClassifier):
     max_vocabulary: int = MAX_VOCABULARY
     calibrate: bool = True
 
+    def _vector_source(self) -> str | os.PathLike[str]:
+        return default_vectors("glove") if self.vectors is None else self.vectors
+
     def _build(self, words: int, table: NDArray[np.float32] | None, classes: int) -> "keras.Model":
-        if table is None:
-            raise UserError("TextING needs word vectors. Set vectors to a name or a file.")
+        assert table is not None
         from wordweft.models.induct.baselines.networks import texting
 
         return texting(table, self.hidden_units, self.steps, classes, self.dropout)
