@@ -17,7 +17,7 @@ from wordweft.errors import UserError, warn
 
 _TEXT_SHARE = 1 / 3
 """A column with less than this share of the longest one's words is not mistaken for the text."""
-_ANNOTATION = re.compile(r"""\[[][{]|\[-?[\d.]+(,|]$)|\{["}]""")  # Any structure but a list of strings.
+_ANNOTATION = re.compile(r"""\[[][{]|\[-?[\d.]+(,|]$)|\{"cats"|\{}""")  # Lists of strings may be texts.
 
 
 def has_columns(wanted: TextColumn, table: InputTable) -> bool:

@@ -19,8 +19,8 @@ SHARES = " from 0.5 up"
 
 _STUDIO = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _ARGILLA = r"_server_id|fields\..+|.+\.responses\.users|.+-suggestion-metadata.*"
-_FRACTION = r"0?[.,]\d+|[01](?:[.,]0*)?|\d(?:[.,]\d+)?e-\d+|true|false"
-_SHARE = re.compile(rf"(?i)\s*+(?:({_FRACTION})|{MISSING.pattern})?\s*")
+_FRACTION = r"0?[.,]\d+|[01](?:[.,]0*)?(?:e\+?0+)?|\d(?:[.,]\d+)?e-\d+|true|false"
+_SHARE = re.compile(rf"(?i)\s*+(?:({_FRACTION})|n/?a|{MISSING.pattern})?\s*")
 
 
 def _majority(answers: Iterable[str]) -> str:

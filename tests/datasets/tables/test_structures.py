@@ -271,7 +271,7 @@ def test_argillas_submitted_responses_vote(tmp_path, form, name):
         read_labelled(exported(tmp_path, "b.json", [ARGILLA[form](text, []) for text in TEXTS]))
 
 
-@pytest.mark.parametrize("write", [float, lambda share: str(share).replace(".", ",")])
+@pytest.mark.parametrize("write", [float, "{:E}".format, lambda s: str(s or "NA").replace(".", ",")])
 @pytest.mark.parametrize("nested", [False, True])
 def test_shares_of_votes_are_labels_from_a_half(tmp_path, caplog, write, nested):
     shares = [
