@@ -45,6 +45,6 @@ class ARMAConv(Convolution, spektral.layers.ARMAConv):
             gcn_activation=self.gcn_activation,
             activation=self.activation,
             mask=node_mask(mask),
-            dropout=partial(self.dropout, training=training),
+            dropout=partial(self.dropout, training=training) if self.dropout_rate else equations.identity,
             product=matmul,
         )

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import coo_array, issparse
 
 from wordweft.models import backend
-from wordweft.models.layers.equations import dense_product
 
 PreparedMatrix, to_sparse_tensor = backend.PreparedMatrix, backend.to_sparse_tensor
 
@@ -58,7 +57,7 @@ def is_sparse(value: Any) -> bool:
 
 def matmul(a: Any, b: Any) -> Any:
     """`a @ b` in the dtype of `b`. Each has rank 2 or 3, and `b` is dense."""
-    return backend.sparse_product(a, b) if backend.is_sparse_tensor(a) else dense_product(a, b)
+    return backend.sparse_product(a, b) if backend.is_sparse_tensor(a) else backend.dense_product(a, b)
 
 
 def propagate(a: Any, x: Any) -> Any:
