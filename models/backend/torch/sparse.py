@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import keras
@@ -13,6 +14,8 @@ from wordweft.models.backend.csr import canonical, is_identity
 from wordweft.models.backend.torch import private_api
 
 _MOST_BYTES_PINNED = 2**26  # Pinned memory is never given back, and a whole graph is sent only once.
+# A product reads one dense row for each non-zero. Beyond the cache, slices of columns are faster.
+_CACHE_BYTES, _SLICE = 4_000_000, 32
 
 
 def device() -> Any:
@@ -136,11 +139,14 @@ def _times(matrix: Any, dense: Any) -> Any:
     """On a CPU, the kernel that sums bags of embeddings is about three times as fast as the CSR product."""
     if not dense.is_cpu or not dense.numel():
         return matrix @ dense.contiguous()
-    return torch.nn.functional.embedding_bag(
+    bags = partial(
+        torch.nn.functional.embedding_bag,
         matrix.col_indices(),
-        dense.detach().contiguous(),
-        matrix.crow_indices(),
+        offsets=matrix.crow_indices(),
         mode="sum",
         per_sample_weights=matrix.values(),
         include_last_offset=True,
     )
+    if dense.nbytes <= _CACHE_BYTES:
+        return bags(dense.detach().contiguous())
+    return torch.cat([bags(part.contiguous()) for part in dense.detach().split(_SLICE, dim=1)], dim=1)

@@ -92,6 +92,12 @@ def test_the_product_and_its_gradient_are_numpys(rows, columns, width, density):
     assert_close(x.grad, matrix.T @ upstream)
 
 
+def test_a_product_too_large_for_the_cache_goes_in_slices():
+    matrix = sparse.random_array((50, 20_000), density=0.001, rng=0)
+    x = np.random.default_rng(0).random((20_000, 70), "float32")
+    assert_close(propagate(matrix, x), matrix @ x)
+
+
 def test_a_prepared_matrix_stays_one():
     matrix = np.array([[0, 2, 0], [3, 0, 4]], "float32")
     a = PreparedMatrix(sparse.csr_array(matrix))
