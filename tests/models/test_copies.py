@@ -7,11 +7,16 @@ from hypothesis import strategies as st
 
 from wordweft import InductGCNClassifier, LinearClassifier
 from wordweft.datasets.corpora import load_corpus
-from wordweft.models.copies import copy_groups, papers_splits, without_copies
+from wordweft.models.copies import copy_groups, without_copies
 from wordweft.models.training.split import hold_out
 
 SAMPLE = load_corpus("sample")
 TEXTS = SAMPLE.train.texts
+FOOTER = (
+    "This message is meant only for the person it names, and may hold private or privileged matter. If it "
+    "reached you by mistake, tell the sender, destroy every copy, and pass none of it on. Our firm scans "
+    "outgoing mail but answers for no harm that an attachment does. Opinions belong to their writer alone."
+)
 NUMBERED = [f"{text} Ticket #{1000 * copy + row}" for copy in range(3) for row, text in enumerate(TEXTS)]
 
 
@@ -48,9 +53,42 @@ def test_these_are_not(texts):
     assert copy_groups(texts).tolist() == list(range(len(texts)))
 
 
+@pytest.mark.parametrize(("count", "every"), [(12, 2), (len(TEXTS), 2), (len(TEXTS), 10)])
+def test_a_footer_on_some_texts_joins_none_and_hides_no_copy(count, every):
+    texts = [f"{text} {FOOTER * (row % every == 0)}" for row, text in enumerate(TEXTS[:count])]
+    assert copy_groups([*texts, TEXTS[0], f"{TEXTS[1]} {FOOTER}"]).tolist() == [*range(count), 0, 1]
+
+
+def test_a_greeting_and_a_signature_hide_no_copy_and_join_no_others():
+    rng = np.random.default_rng(0)
+
+    def letter(text):
+        to, first, last, firm = ("".join(rng.choice(list("abcdefghijklmnop"), 6)) for _ in range(4))
+        return f"Dear {to},\n{text}\nKind regards,\n{first} {last}\n{firm} Ltd"
+
+    groups = copy_groups([*map(letter, TEXTS * 2), *TEXTS])
+    assert groups.tolist() == [*range(len(TEXTS))] * 3
+
+
+def test_long_runs_of_signs_are_read_once():
+    """In quadratic time this would take hours."""
+    assert copy_groups([f"{word} {run * 1_000_000}" for word in "ab" for run in ("@", "://")]).tolist() == [
+        0,
+        0,
+        2,
+        2,
+    ]
+
+
+@given(st.lists(st.text() | st.lists(st.sampled_from([*TEXTS[:3], "a", "b", FOOTER])).map(" ".join)))
+def test_a_group_is_named_by_its_first_row_and_holds_every_repeat(texts):
+    groups = copy_groups(texts * 2)
+    assert (groups[groups] == groups).all() and (groups <= np.arange(len(groups))).all()
+    assert groups[: len(texts)].tolist() == groups[len(texts) :].tolist()
+
+
 def test_the_papers_splits_know_no_copies():
-    with papers_splits():
-        assert copy_groups(["a", "a"]).tolist() == [0, 1]
+    assert copy_groups(["a", "a"], group_copies=False).tolist() == [0, 1]
     assert copy_groups(["a", "a"]).tolist() == [0, 0]
 
 
