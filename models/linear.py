@@ -14,15 +14,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from wordweft.errors import UserError, warn
 from wordweft.models.base import ClassWeight, Labels, Texts, draw_seed
+from wordweft.models.copies import copy_groups
 from wordweft.models.parameters import MAX_VOCABULARY, check_params
 from wordweft.models.scores.calibration import Matrix, Rows, folds_with_copies
 from wordweft.models.scores.contributions import Batch
-from wordweft.models.scores.multilabel import Examples, MarginClassifier, Members
-from wordweft.models.words import UNSPACED, check_vocabulary, count_words, look_up
+from wordweft.models.scores.margins import MarginClassifier
+from wordweft.models.scores.multilabel import Examples, Members
+from wordweft.models.scores.shared_words import SharedWords
+from wordweft.models.words import UNSPACED, check_vocabulary, count_words, look_up, rows_of
 from wordweft.progress import progress
 
 _TOKEN = re.compile(r"\b\w\w+\b")
@@ -30,8 +34,9 @@ _TOKEN = re.compile(r"\b\w\w+\b")
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LinearClassifier(MarginClassifier):
-    """Predicts as `TfidfVectorizer(sublinear_tf=True)` with `LinearSVC(class_weight="balanced")` does.
+    """Predicts as `TfidfVectorizer(sublinear_tf=True, min_df=2)` and `LinearSVC(class_weight="balanced")` do.
 
+    `min_texts` is that `min_df`, but with `group_copies` near-copies count as one text, and share a fold.
     Probabilities follow the order of the margins, and cross-validation sets how sharp they are.
     Training refuses texts with more than `max_vocabulary` distinct words.
     `class_weight` and `sample_weight` mean what they do in `LinearSVC`.
@@ -40,6 +45,8 @@ class LinearClassifier(MarginClassifier):
     _usual_sharpness, _middle = 4.0, 0.0
 
     class_weight: ClassWeight = "balanced"
+    min_texts: int = 2
+    group_copies: bool = True
     max_vocabulary: int = MAX_VOCABULARY
     random_state: int | np.random.RandomState | None = None
 
@@ -49,23 +56,27 @@ class LinearClassifier(MarginClassifier):
         examples = Examples.of(texts, labels, sample_weight, self.class_weight)
         rows, targets, seed = examples.texts, examples.targets, draw_seed(self.random_state)
         _check_tokeniser(rows)
-        folds = folds_with_copies(rows, targets, seed)
+        groups = copy_groups(rows, self.group_copies)
+        folds = folds_with_copies(groups, targets, seed, examples.sample_weight)
         with progress("Training", 2 + len(folds)) as advance:
             vectorizer = TfidfVectorizer(sublinear_tf=True)
-            features = vectorizer.fit_transform(rows)
-            check_vocabulary(features.shape[1], self.max_vocabulary)
+            words = SharedWords(vectorizer.fit_transform(rows), groups, self.min_texts)
+            check_vocabulary(words.terms.shape[1], self.max_vocabulary)
+            words.warn_if_few(len(rows))
             advance(1)
-            weights, bias = self._train(features, examples, np.arange(len(rows)), seed)
+            weights, bias = self._train(_features(words), examples, np.arange(len(rows)), seed)
             advance(1)
 
             def score(train: Rows, train_targets: NDArray[Any], test: Rows) -> Matrix:
+                features = _features(words, test)
                 weights, bias = self._train(features, examples, train, seed)
                 advance(1)
                 return features[test] @ weights + bias
 
-            bias = bias + self._calibrate(score, examples, folds, features, features.getnnz(axis=0))
-        self.vocabulary_ = {word: int(index) for word, index in sorted(vectorizer.vocabulary_.items())}
-        self.idf_, self.weights_, self.bias_ = vectorizer.idf_, weights, bias
+            bias = bias + self._calibrate(score, examples, folds, words, words.terms.getnnz(axis=0))
+        kept = words.kept()
+        self.vocabulary_ = {word: row for row, word in enumerate(vectorizer.get_feature_names_out()[kept])}
+        self.idf_, self.weights_, self.bias_ = vectorizer.idf_[kept], weights[kept], bias
         return self
 
     def _train(
@@ -80,14 +91,13 @@ class LinearClassifier(MarginClassifier):
         if isinstance(class_weight, Mapping):
             names = examples.classes.tolist()
             class_weight = {index: class_weight.get(names[index], 1) for index in np.unique(targets)}
-        sample_weight = None if examples.sample_weight is None else examples.sample_weight[rows]
-        return _train_classes(features, targets, sample_weight, class_weight, seed)
+        return _train_classes(features, targets, examples.sample_weight_of(rows), class_weight, seed)
 
     def _batch(self, texts: list[str]) -> Batch:
         words, counts = count_words(_TOKEN.findall(text.lower()) for text in texts)
         rows = look_up(words, self.vocabulary_)
-        idf = np.where(rows >= 0, self.idf_[rows], 0)
-        scores = self.weights_[rows] * idf[:, None]
+        idf = rows_of(self.idf_, rows)
+        scores = rows_of(self.weights_, rows) * idf[:, None]
         return Batch(words, counts.astype(np.float64), rows, rows >= 0, scores, idf**2, self.bias_)
 
     def _word_weights(self) -> tuple[list[str], Matrix]:
@@ -104,6 +114,15 @@ class LinearClassifier(MarginClassifier):
         with np.load(folder / "weights.npz", allow_pickle=False) as arrays:
             self.idf_, self.weights_, self.bias_ = arrays["idf"], arrays["weights"], arrays["bias"]
         super()._restore(folder, state)
+
+
+def _features(words: SharedWords, held_out: Rows | None = None) -> sparse.csr_matrix:
+    """TF-IDF at unit length, with zeros for the words that are not kept."""
+    return (
+        words.terms
+        if words.min_texts == 1
+        else normalize(words.terms @ sparse.diags(1.0 * words.kept(held_out)))
+    )
 
 
 def _train_labels(

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, count, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,6 +108,11 @@ class Sequences:
         start = self.bounds[first]
         return Sequences(self.vocabulary, self.indices[start:], self.bounds[first:] - start)
 
+    def alphabetical(self) -> "Sequences":
+        """The same lists, with the vocabulary sorted."""
+        places = np.argsort(alphabetical(self.vocabulary)).astype(np.int32)
+        return Sequences(sorted(self.vocabulary), places[self.indices], self.bounds)
+
     def counts(self) -> sparse.csr_matrix:
         """One row a list and one column a word."""
         return count_matrix(self.indices.copy(), self.bounds, len(self.vocabulary))
@@ -117,9 +123,8 @@ def count_words(lists: Iterable[list[str]]) -> tuple[list[str], sparse.csr_matri
 
     They are in alphabetical order, so a sum over a text is rounded the same way in any batch.
     """
-    found = Sequences.of(lists)
-    columns = np.argsort(alphabetical(found.vocabulary)).astype(np.int32)
-    return sorted(found.vocabulary), count_matrix(columns[found.indices], found.bounds, len(columns))
+    found = Sequences.of(lists).alphabetical()
+    return found.vocabulary, count_matrix(found.indices, found.bounds, len(found.vocabulary))
 
 
 def alphabetical(words: list[str]) -> list[int]:
@@ -130,6 +135,13 @@ def alphabetical(words: list[str]) -> list[int]:
 def look_up(words: list[str], rows: Mapping[str, int]) -> NDArray[np.intp]:
     """Each word's row, or else -1."""
     return np.fromiter(map(rows.get, words, repeat(-1)), np.intp, len(words))
+
+
+def rows_of(table: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+    """These rows of a table, which may be empty, with zeros for -1."""
+    found = np.zeros((len(rows), *table.shape[1:]), table.dtype)
+    found[rows >= 0] = table[rows[rows >= 0]]
+    return found
 
 
 def count_matrix(indices: NDArray[np.int32], bounds: NDArray[np.int64], width: int) -> sparse.csr_matrix:

@@ -42,8 +42,16 @@ def _identities_between_graphs(manifest: Manifest, folder: Path) -> None:
     manifest["state"]["projected"] = not np.array_equal(between, np.eye(len(between)))
 
 
+def _encoder_half(manifest: Manifest, folder: Path) -> None:
+    """Format 3 kept format 2's graph of neighbours, though it was empty."""
+    if "encoder_share" in manifest["state"]:
+        with np.load(folder / "neighbours.npz", allow_pickle=False) as saved:
+            names = saved if saved["neighbours"] else ("centre", "weights", "bias")
+            manifest["state"]["arrays"] = {name: saved[name] for name in names}
+
+
 _STEPS: dict[str, list[Callable[[Manifest, Path], None]]] = {
-    "WeftClassifier": [],
+    "WeftClassifier": [_encoder_half],
     "LinearClassifier": [],
     "InductGCNClassifier": [_uncalibrated],
     "InductSGCClassifier": [_uncalibrated],

@@ -1,14 +1,14 @@
 """Class scores to probabilities that match how often a model is right. The best class never changes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from wordweft.models.copies import copy_groups
+from wordweft.models.copies import Groups
 
 Matrix = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -56,27 +56,28 @@ def fit_sharpness(scores: Matrix, targets: Rows, usual: float, weights: Matrix |
     return usual * math.exp(minimize_scalar(loss, bounds=(-5, 5), method="bounded").x)
 
 
-def held_out_rows(targets: NDArray[Any], seed: int) -> list[Rows]:
+def held_out_rows(targets: NDArray[Any], seed: int, weights: Matrix | None = None) -> list[Rows]:
     """The rows that each fold holds out: five folds, or as few as give enough rows.
 
     They are not stratified. New texts are not either, and some belong to classes that training lacks.
     """
     targets = targets if targets.ndim == 1 else np.arange(len(targets))  # With label sets, any row will do.
     shuffled = np.random.default_rng(seed).permutation(len(targets))
-    needed = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_ROWS / len(targets)))
+    needed = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_ROWS / as_rows(weights, len(targets)).sum()))
     folds = [shuffled[fold::_FOLDS] for fold in range(needed)]
     return [rows for rows in folds if len(rows) and len(np.unique(np.delete(targets, rows))) > 1]
 
 
-def folds_with_copies(texts: Sequence[str], targets: NDArray[Any], seed: int) -> list[Rows]:
+def folds_with_copies(groups: Groups, targets: NDArray[Any], seed: int, weights: Matrix | None) -> list[Rows]:
     """`held_out_rows`, with the near-copies of a text in one fold.
 
     A held-out row whose copy was trained on is nearly always right, and the confidence would be set too high.
     """
-    originals = copy_groups(texts)
-    distinct = np.unique(originals)
-    folds = [np.isin(originals, distinct[fold]) for fold in held_out_rows(targets[distinct], seed)]
-    return list(map(np.flatnonzero, folds)) or held_out_rows(targets, seed)
+    distinct, of_groups = np.unique(groups), None
+    if weights is not None:
+        of_groups = np.bincount(groups, weights)[distinct] / np.bincount(groups)[distinct]
+    folds = [np.isin(groups, distinct[fold]) for fold in held_out_rows(targets[distinct], seed, of_groups)]
+    return list(map(np.flatnonzero, folds)) or held_out_rows(targets, seed, weights)
 
 
 def held_out_scores(

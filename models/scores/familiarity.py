@@ -1,6 +1,7 @@
 """Less confidence in a text that is much less familiar than the held-out training texts were."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from wordweft.models.scores.calibration import Matrix, Rows
+from wordweft.models.scores.calibration import Matrix, Rows, as_rows
+from wordweft.models.scores.shared_words import SharedWords
 
 _FILE = "familiarity.npz"
 _IMAGINED_WORDS = 3
@@ -22,27 +24,30 @@ class Familiarity:
     """A text is measured twice: by the mean of `words` over its distinct words, and by its best score."""
 
     words: NDArray[np.float32]
-    """`n / (n + 1)` for a word that `n` training texts have."""
+    """`n / (n + 1)` for each kept word, which `n` training texts have."""
     usual: Matrix
     spread: Matrix
 
     @classmethod
     def of(
-        cls, terms: sparse.csr_matrix, uses: NDArray[Any], folds: list[Rows], scores: Matrix
+        cls, words: SharedWords, uses: NDArray[Any], folds: list[Rows], scores: Matrix, weights: Matrix | None
     ) -> "Familiarity | None":
-        """`terms` has a row a text, `uses` counts each word's texts, and `scores` are held out."""
-        sums, sizes = np.zeros(0), terms.getnnz(axis=1)[np.concatenate(folds)]
+        """`uses` counts each word's texts. `scores` and `weights` are those of the held-out rows."""
+        sums, sizes = np.zeros(0), words.terms.getnnz(axis=1)[np.concatenate(folds)]
         for fold in folds:
-            others = np.maximum(uses - terms[fold].getnnz(axis=0), 0)
-            sums = np.append(sums, terms[fold].sign() @ (others / (others + 1)))
+            terms = words.terms[fold]
+            others = np.maximum(uses - terms.getnnz(axis=0), 0) * words.kept(fold)
+            sums = np.append(sums, terms.sign() @ (others / (others + 1)))
         read = (sizes > 0) & np.isfinite(scores).any(axis=1)
         if not sums[read].any():
             return None
-        usual = np.array([np.mean(sums[read] / sizes[read]), scores[read].max(axis=1).mean()])
-        spread = _measures(sums, sizes, usual[0], scores)[read].std(axis=0)
+        mean = partial(np.average, axis=0, weights=as_rows(weights, len(read))[read])
+        usual = np.array([mean(sums[read] / sizes[read]), mean(scores[read].max(axis=1))])
+        measures = _measures(sums, sizes, usual[0], scores)[read]
+        spread = np.sqrt(mean((measures - mean(measures)) ** 2))
         # Texts made from a template hardly vary, and any other wording would look foreign beside them.
         spread = np.maximum(spread, [_LEAST_SPREAD * usual[0], _LEAST_SPREAD])
-        return cls((uses / (uses + 1)).astype(np.float32), usual, spread)
+        return cls((uses / (uses + 1))[words.kept()].astype(np.float32), usual, spread)
 
     def trust(self, counts: sparse.csr_matrix, rows: Rows, scores: Matrix) -> Matrix:
         """From next to 0 up to 1 for each text. `rows` has each column's place in `words`, or else -1."""

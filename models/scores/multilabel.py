@@ -1,27 +1,19 @@
-"""Several labels a text: checking them, choosing thresholds, and what `weft` and `linear` share of both."""
+"""Several labels a text: checking them, and setting their probabilities and thresholds."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import expit, logit
-from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import check_is_fitted
+from scipy.special import expit
 
 from wordweft.errors import UserError
 from wordweft.models.base import (
     ClassWeight,
-    Explanation,
     Labels,
-    Scores,
-    TextClassifier,
     Texts,
     _column,
     _is_missing,
@@ -30,16 +22,16 @@ from wordweft.models.base import (
     check_training_set,
     row_weights,
 )
-from wordweft.models.scores.calibration import Matrix, Rows, fit_sharpness, held_out_scores, probabilities
-from wordweft.models.scores.contributions import Batch, ranked_by_class, strongest_words, text_scores
-from wordweft.models.scores.familiarity import Familiarity
-from wordweft.models.words import damped
+from wordweft.models.scores.calibration import (
+    Matrix,
+    Rows,
+    as_rows,
+)
 
 Members = NDArray[np.bool_]
 """One row a text and one column a label: whether the text has it."""
 
 _IMAGINED_ROWS = 10
-_TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 10_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -79,6 +71,10 @@ class Examples:
             (present, targets), weights = np.unique(targets[kept], return_inverse=True), weights[kept]
         texts = [rows[row] for row in kept]
         return cls(texts, classes[present], targets, None if own is None else own[kept], weights)
+
+    def sample_weight_of(self, rows: Rows) -> Matrix | None:
+        """Held-out rows count by these. Class weights would make the confidence assume another mix."""
+        return None if self.sample_weight is None else self.sample_weight[rows]
 
     @property
     def multi_label(self) -> bool:
@@ -165,21 +161,24 @@ class LabelCalibration:
     log_loss: float
 
     @classmethod
-    def of(cls, scores: Matrix, members: Members, middle: float, usual: float) -> "LabelCalibration":
+    def of(
+        cls, scores: Matrix, members: Members, middle: float, usual: float, weights: Matrix | None = None
+    ) -> "LabelCalibration":
         """From held-out `scores`, which are -inf for a label that the fold's training rows lacked.
 
         Priors hold the sharpness near `usual`, the even odds near the score `middle`, and each label's
         offset near the others', so that a label with three rows borrows from the rest.
         """
         scored = np.isfinite(scores)
-        centred = np.where(scored, scores - middle, 0)
+        centred, worth = np.where(scored, scores - middle, 0), as_rows(weights, len(scores))
+        counted = scored * worth[:, None]
 
         def loss(parameters: Matrix) -> tuple[float, Matrix]:
             log_ratio, shared, own = parameters[0], parameters[1], parameters[2:]
             sloped = usual * math.exp(log_ratio) * centred
             odds = sloped + shared + own
-            errors = (expit(odds) - members) * scored
-            value = (np.logaddexp(0, np.where(members, -odds, odds)) * scored).sum()
+            errors = (expit(odds) - members) * counted
+            value = (np.logaddexp(0, np.where(members, -odds, odds)) * counted).sum()
             first = [(errors * sloped).sum() + 4 * log_ratio, errors.sum() + shared / 4]
             gradient = np.concatenate([first, errors.sum(axis=0) + own])
             return value + 2 * log_ratio**2 + shared**2 / 8 + own @ own / 2, gradient
@@ -189,16 +188,17 @@ class LabelCalibration:
         sharpness = usual * math.exp(best.x[0])
         offsets = (best.x[1] + best.x[2:]) / sharpness - middle
         held_out = expit(sharpness * (scores + offsets))
-        return cls(sharpness, offsets, choose_thresholds(held_out, members & scored), float(best.fun))
+        return cls(sharpness, offsets, choose_thresholds(held_out, members & scored, worth), float(best.fun))
 
 
-def best_f1(chances: Matrix, truth: NDArray[np.bool_]) -> float:
-    """The highest F1 that any threshold gives."""
-    found = np.cumsum(truth[np.argsort(-chances, kind="stable")])
-    return float((2 * found / (truth.sum() + np.arange(1, len(truth) + 1))).max())
+def best_f1(chances: Matrix, truth: NDArray[np.bool_], worth: Matrix) -> float:
+    """The highest F1 that any threshold gives, where each row counts as `worth` rows."""
+    order = np.argsort(-chances, kind="stable")
+    found = np.cumsum((truth * worth)[order])
+    return float((2 * found / (found[-1] + np.cumsum(worth[order]))).max())
 
 
-def choose_thresholds(chances: Matrix, members: Members) -> Matrix:
+def choose_thresholds(chances: Matrix, members: Members, worth: Matrix) -> Matrix:
     """Half of each label's best held-out F1, drawn toward that of all labels where it has few rows.
 
     With calibrated probabilities, that threshold is the one that maximises F1 (Lipton, Elkan and
@@ -206,118 +206,6 @@ def choose_thresholds(chances: Matrix, members: Members) -> Matrix:
     """
     if not members.any():
         return np.full(members.shape[1], 0.5)
-    overall, rows = best_f1(chances.ravel(), members.ravel()), members.sum(axis=0)
-    own = np.array([best_f1(*columns) for columns in zip(chances.T, members.T, strict=True)])
+    overall, rows = best_f1(chances.ravel(), members.ravel(), worth.repeat(members.shape[1])), worth @ members
+    own = np.array([best_f1(*columns, worth) for columns in zip(chances.T, members.T, strict=True)])
     return (rows * own + _IMAGINED_ROWS * overall) / (rows + _IMAGINED_ROWS) / 2
-
-
-class MarginClassifier(TextClassifier):
-    """A classifier with one score a class, which learns either one label a text or several."""
-
-    can_explain = True
-    always_labelled_ = False
-    """Whether every training text of a multi-label model had a label, so that having none is no answer."""
-    _usual_sharpness: ClassVar[float]
-    _middle: ClassVar[float]
-    familiarity_: Familiarity | None = None
-    sharpness_: float
-    thresholds_: Matrix
-
-    def predict(self, texts: Texts) -> Any:
-        """An array with each text's class or, from a multi-label model, a sorted list for each text."""
-        chances = self.predict_proba(texts)
-        if not self.multi_label_:
-            return self.classes_[chances.argmax(axis=1)]
-        return [self.classes_[given].tolist() for given in chances >= self.thresholds_]
-
-    def score(self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy. With several labels a text, the share of texts whose labels are all right."""
-        if not self.multi_label_:
-            return float(super().score(X, y, sample_weight))
-        predicted = self.predict(X)
-        right = list(map(set.__eq__, map(set, predicted), label_sets(y, len(predicted))))
-        return float(accuracy_score(right, [True] * len(right), sample_weight=sample_weight))
-
-    def top_words(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
-        """Each class's `n` strongest words, with what a text of that word alone adds to the class's score."""
-        check_is_fitted(self)
-        return ranked_by_class(self.classes_, *self._word_weights(), n)
-
-    def _word_weights(self) -> tuple[list[str], NDArray[np.floating[Any]]]:
-        """The words, and their weights with one column a class."""
-        raise NotImplementedError
-
-    def _batch(self, texts: list[str]) -> Batch:
-        raise NotImplementedError
-
-    def _batches(self, texts: list[str]) -> Iterator[Batch]:
-        """Few enough texts, and little enough text, that the memory for a batch is bounded."""
-        shares = np.maximum(np.fromiter(map(len, texts), np.int64), _CHARACTERS_AT_ONCE // _TEXTS_AT_ONCE)
-        cuts = np.flatnonzero(np.diff(np.cumsum(shares) // _CHARACTERS_AT_ONCE)) + 1
-        return (self._batch(texts[start:end]) for start, end in pairwise([0, *cuts, len(texts)]))
-
-    def _score(self, texts: list[str]) -> Scores:
-        return Scores(*map(np.concatenate, zip(*map(self._answer, self._batches(texts)), strict=True)))
-
-    def _answer(self, batch: Batch) -> Scores:
-        scores = text_scores(damped(batch.counts), batch.scores, batch.energy, batch.bias)
-        known = batch.counts.astype(np.int64) @ batch.known
-        trust = self.familiarity_.trust(batch.counts, batch.rows, scores) if self.familiarity_ else 1
-        if not self.multi_label_:
-            return Scores(
-                trust * probabilities(scores, self.sharpness_) + (1 - trust) / scores.shape[1], known
-            )
-        odds = self.sharpness_ * scores
-        # A text with no known word gets no label, however common a label is.
-        odds[known == 0] = np.minimum(odds[known == 0], logit(self.thresholds_ / 2))
-        chances = expit(odds)
-        return Scores(chances - (1 - trust) * np.maximum(chances - self.thresholds_, 0), known)
-
-    def _explain(self, texts: list[str], top: int) -> list[Explanation]:
-        batches = self._batches(texts)
-        return [
-            each
-            for batch in batches
-            for each in strongest_words(batch, self.sharpness_, top, self.multi_label_)
-        ]
-
-    def _calibrate(
-        self,
-        score: Callable[[Rows, NDArray[Any], Rows], Matrix],
-        examples: Examples,
-        folds: list[Rows],
-        terms: sparse.csr_matrix,
-        uses: NDArray[Any],
-    ) -> Matrix:
-        """Set the classes and the confidence by cross-validation. Returns what to add to the biases."""
-        targets, offsets = examples.targets, np.zeros(len(examples.classes))
-        sharpness, familiarity = self._usual_sharpness, None
-        if folds:
-            scores, truth = held_out_scores(score, targets, folds), targets[np.concatenate(folds)]
-            if examples.multi_label:
-                fitted = LabelCalibration.of(scores, truth, self._middle, sharpness)
-                sharpness, self.thresholds_, offsets = fitted.sharpness, fitted.thresholds, fitted.offsets
-            else:
-                sharpness = fit_sharpness(scores, truth, sharpness)
-            familiarity = Familiarity.of(terms, uses, folds, scores + offsets)
-        if not examples.multi_label:
-            self.__dict__.pop("thresholds_", None)
-        self.sharpness_, self.familiarity_ = sharpness, familiarity
-        self.classes_, self.multi_label_ = examples.classes, examples.multi_label
-        self.always_labelled_ = examples.multi_label and bool(targets.any(axis=1).all())
-        return offsets
-
-    def _export(self, folder: Path) -> dict[str, Any]:
-        state: dict[str, Any] = {"sharpness": self.sharpness_, "familiarity": bool(self.familiarity_)}
-        if self.familiarity_:
-            self.familiarity_.write(folder)
-        if self.multi_label_:
-            state |= {"thresholds": self.thresholds_.tolist(), "always_labelled": self.always_labelled_}
-        return state
-
-    def _restore(self, folder: Path, state: dict[str, Any]) -> None:
-        self.sharpness_, self.multi_label_ = float(state["sharpness"]), "thresholds" in state
-        self.familiarity_ = Familiarity.read(folder) if state.get("familiarity") else None
-        if self.multi_label_:
-            self.thresholds_ = np.asarray(state["thresholds"], np.float64).reshape(len(self.classes_))
-            self.always_labelled_ = bool(state.get("always_labelled"))

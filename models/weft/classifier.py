@@ -1,7 +1,7 @@
 """The classifier for few labels: words, their spelling, a word graph, and an encoder if given."""
 
-import os
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,33 +10,29 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordweft.errors import UserError
 from wordweft.models.base import ClassWeight, Labels, Texts, check_texts, draw_seed
-from wordweft.models.encoder.files import find_encoder
-from wordweft.models.encoder.model import SentenceEncoder
+from wordweft.models.copies import copy_groups
+from wordweft.models.encoder.choice import EncoderSettings
 from wordweft.models.parameters import MAX_VOCABULARY, check_params, memory_limit
 from wordweft.models.scores.calibration import Matrix, Rows, folds_with_copies
 from wordweft.models.scores.contributions import Batch
-from wordweft.models.scores.multilabel import Examples, MarginClassifier
+from wordweft.models.scores.margins import MarginClassifier
+from wordweft.models.scores.multilabel import Examples
+from wordweft.models.scores.shared_words import SharedWords
 from wordweft.models.weft import word_graph
-from wordweft.models.weft.encoder_half import EncoderHalf, NeighbourGraph
+from wordweft.models.weft.encoder_half import EncoderHalf, centred
 from wordweft.models.weft.features import CLASSES_AT_ONCE, MAX_NGRAMS, Recipe, Views
 from wordweft.models.weft.fitting import MIDDLE, USUAL_SHARPNESS, Trainer
 from wordweft.models.weft.self_training import MAX_GUESSES, Pool, relevance
 from wordweft.models.weft.word_table import WordTable
-from wordweft.models.words import Sequences, alphabetical, damped, split_words
+from wordweft.models.words import Sequences, damped, split_words
 from wordweft.progress import progress
 
 # For a small encoder, with the copies that training makes of each vector.
 _ENCODER_BYTES, _VECTOR_BYTES = 300_000_000, 8000
 
 
-class _SavedName(str):
-    """The encoder's name in a manifest. It is never looked up: a refit or a clone uses the saved copy."""
-
-    saved: SentenceEncoder
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
-class WeftClassifier(MarginClassifier):
+class WeftClassifier(EncoderSettings, MarginClassifier):
     """A linear model over words, character n-grams and a word graph, which also learns from unlabelled text.
 
     It reads every script, and needs neither a pretrained resource nor Keras.
@@ -46,6 +42,9 @@ class WeftClassifier(MarginClassifier):
             Face name such as "Xenova/all-MiniLM-L6-v2". It needs the `encoder` extra.
         encoder_pooling: How its tokens' vectors become a text's, such as "mean" or "cls".
         encoder_max_tokens: The most tokens of a text that it reads. By default its files say both.
+        min_texts: No word or n-gram is kept unless this many texts have it, be they labelled or not. With 1
+            the model is a little more accurate, and gives away which rare words a text had.
+        group_copies: Whether near-copies count as one text, and share a fold.
         max_vocabulary: Texts with more distinct words are refused.
         max_memory_gb: Training that would need more is refused. The default is the machine's memory.
         random_state: Decides the word graph's factorisation and the folds that set the confidence.
@@ -61,10 +60,9 @@ class WeftClassifier(MarginClassifier):
     _recipe, _calibrates = Recipe(), True
     _half: EncoderHalf | None = field(default=None, init=False)
 
-    encoder: str | os.PathLike[str] | SentenceEncoder | None = None
-    encoder_pooling: str | None = None
-    encoder_max_tokens: int | None = None
     class_weight: ClassWeight = None
+    min_texts: int = 2
+    group_copies: bool = True
     max_vocabulary: int = MAX_VOCABULARY
     max_memory_gb: float | None = None
     random_state: int | np.random.RandomState | None = None
@@ -85,22 +83,26 @@ class WeftClassifier(MarginClassifier):
         seen, given = set(rows), [] if unlabeled is None else check_texts(unlabeled)
         extra = [text for text in dict.fromkeys(given) if text not in seen]  # Copies teach the graph nothing.
         seed = draw_seed(self.random_state)
-        folds = folds_with_copies(rows, targets, seed) if self._calibrates else []
-        words = Sequences.of(map(split_words, rows + extra), self.max_vocabulary)
+        words = Sequences.of(map(split_words, rows + extra), self.max_vocabulary).alphabetical()
         if not words.bounds[len(rows)]:
             raise UserError("The labelled texts hold no words. Check the text column.")
         self._check_memory(words, len(classes), len(extra))
         encoder = self._find_encoder()
         with progress("Reading the words", 1):
-            views, pool = _read_unlabelled(words, len(rows), seed)
+            groups = copy_groups(rows + extra, self.group_copies)
+            shared = SharedWords(damped(words.counts()), groups, self.min_texts)
+            shared.warn_if_few(len(rows))
+            views, pool = _read_unlabelled(words, shared, len(rows), seed)
+        folds = folds_with_copies(groups[: len(rows)], targets, seed, examples.sample_weight)
+        folds = folds if self._calibrates else []
         trainer = Trainer(views, pool, replace(self._recipe, graph=self._recipe.graph * pool.trust), own)
         if encoder:
             # Only the unlabelled texts that will get a guessed label are worth embedding.
             vectors = encoder.embed(rows + [extra[row - len(rows)] for row in pool.rows])
-            graph = NeighbourGraph.of(vectors)
-            trainer = replace(trainer, vectors=graph.read(vectors))
+            centre = vectors.mean(axis=0)
+            trainer = replace(trainer, vectors=centred(vectors, centre))
         with progress("Training", 2 + len(folds)) as advance:
-            trainer = trainer.weighed(targets, folds)
+            trainer = trainer.weighed(examples, folds)
             advance(1)
 
             def score(train: Rows, train_targets: Rows, test: Rows) -> Matrix:
@@ -109,28 +111,15 @@ class WeftClassifier(MarginClassifier):
                 return scores
 
             fitted = trainer.train(np.arange(len(rows)), targets)
-            order = alphabetical(words.vocabulary)
-            offsets = self._calibrate(
-                score, examples, folds, views.terms[: len(rows), order], views.uses[order]
-            )
+            offsets = self._calibrate(score, examples, folds, shared, views.uses)
             advance(1)
         weights = replace(fitted.words, bias=(fitted.words.bias + offsets).astype(np.float32))
-        self.table_ = WordTable(words.vocabulary, views.ngrams, weights).alphabetical()
+        kept = shared.kept()
+        names = list(compress(words.vocabulary, kept))
+        self.table_ = WordTable(names, views.ngrams, weights.of_words(kept)).alphabetical()
         self.encoder_share_ = trainer.share
-        self._half = EncoderHalf(encoder, graph, fitted.head) if encoder and fitted.head else None
+        self._half = EncoderHalf(encoder, centre, fitted.head) if encoder and fitted.head else None
         return self
-
-    def _find_encoder(self) -> SentenceEncoder | None:
-        options: dict[str, Any] = {"pooling": self.encoder_pooling, "max_tokens": self.encoder_max_tokens}
-        given = {name: value for name, value in options.items() if value is not None}
-        encoder = self.encoder.saved if isinstance(self.encoder, _SavedName) else self.encoder
-        if isinstance(encoder, SentenceEncoder):
-            return replace(encoder, **given) if given else encoder
-        if encoder is None and given:
-            raise UserError(
-                f"encoder_{min(given)} is set, but there is no encoder. Give one, with --encoder."
-            )
-        return None if encoder is None else find_encoder(encoder, **given)
 
     def _check_memory(self, words: Sequences, classes: int, unlabelled: int) -> None:
         texts, vocabulary = len(words.bounds) - 1, len(words.vocabulary)
@@ -173,16 +162,14 @@ class WeftClassifier(MarginClassifier):
         self.table_ = WordTable.read(folder)
         super()._restore(folder, state)
         self.encoder_share_ = float(state.get("encoder_share", 0))
-        name, self.encoder = self.encoder, None
-        if "encoder_share" in state:
-            self._half = EncoderHalf.read(folder)
-            self.encoder = _SavedName(name or "saved")
-            self.encoder.saved = self._half.encoder
+        self._half = EncoderHalf.read(folder, state.get("arrays")) if "encoder_share" in state else None
+        self._use_saved(self._half.encoder if self._half else None)
 
 
-def _read_unlabelled(words: Sequences, labelled: int, seed: int) -> tuple[Views, Pool]:
+def _read_unlabelled(words: Sequences, shared: SharedWords, labelled: int, seed: int) -> tuple[Views, Pool]:
     # The labelled texts stay out of the graph, as new texts will. Inside it they would score higher than
     # new texts do, and the confidence would be set too low.
-    terms, vectors = damped(words.counts()), word_graph.word_vectors(words.since(labelled), seed)
+    terms, vectors = shared.terms, word_graph.word_vectors(words.since(labelled), shared.kept(), seed)
     weights = relevance(terms, vectors, labelled)
-    return Views.of(words.vocabulary, terms, vectors, weights), Pool.of(terms, weights, labelled, seed)
+    views = Views.of(words.vocabulary, shared, labelled, vectors, weights)
+    return views, Pool.of(terms, weights, labelled, seed)

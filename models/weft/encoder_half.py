@@ -2,52 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from wordweft.models.encoder.model import SentenceEncoder
 from wordweft.models.scores.calibration import Matrix
+from wordweft.models.weft.neighbours import NeighbourGraph, unit
 from wordweft.models.weft.svm import Floats
 
-_TEXTS_AT_ONCE = 250
-
-
-@dataclass(frozen=True)
-class NeighbourGraph:
-    """Centres a text's vector, and adds the mean of its nearest `nodes`.
-
-    Only a model of saved format 2 has any. They are its unlabelled texts' vectors, which give those away.
-    """
-
-    centre: Floats
-    """Some encoders put all texts close together, and only the differences count."""
-    nodes: Floats
-    neighbours: int
-    strength: float
-
-    @classmethod
-    def of(cls, vectors: Floats) -> "NeighbourGraph":
-        return cls(vectors.mean(axis=0), vectors[:0].copy(), 0, 0.0)
-
-    def read(self, vectors: Floats) -> Floats:
-        """Each vector mixed with its neighbours', at unit length."""
-        vectors = _unit(vectors - self.centre)
-        for start in range(0, len(vectors) if self.neighbours else 0, _TEXTS_AT_ONCE):
-            block = vectors[start : start + _TEXTS_AT_ONCE]
-            nearest = np.argpartition(block @ self.nodes.T, -self.neighbours - 2, axis=1)
-            nodes = self.nodes[np.sort(nearest[:, -self.neighbours - 2 :])]
-            # Unlike a matrix product, einsum rounds a row the same way in any batch.
-            likeness = np.einsum("id,ikd->ik", block, nodes)
-            # An edge fades to nothing at the farthest node. A text is not its own neighbour.
-            edges = (likeness - likeness.min(axis=1, keepdims=True)) * (likeness < 0.9999)
-            edges /= np.maximum(edges.sum(axis=1, keepdims=True), 1e-6)
-            block[:] = _unit(block + self.strength * np.einsum("ik,ikd->id", edges, nodes))
-        return vectors
+_FILE = "encoder_half.npz"
 
 
 @dataclass(frozen=True)
 class Head:
-    """Class scores from the vectors that the graph gives."""
+    """Class scores from `centred` vectors."""
 
     weights: Floats
     bias: Floats
@@ -61,23 +30,36 @@ class EncoderHalf:
     """All that stands between a text and the encoder's part of its scores."""
 
     encoder: SentenceEncoder
-    graph: NeighbourGraph
+    centre: Floats
     head: Head
+    graph: NeighbourGraph | None = None
 
     def scores(self, texts: list[str]) -> Matrix:
-        return self.head.scores(self.graph.read(self.encoder.embed(texts)))
+        vectors = centred(self.encoder.embed(texts), self.centre)
+        return self.head.scores(self.graph.read(vectors) if self.graph else vectors)
 
     def write(self, folder: Path) -> None:
         self.encoder.write(folder)
-        np.savez(folder / "neighbours.npz", **vars(self.graph), **vars(self.head))
+        np.savez(
+            folder / _FILE, centre=self.centre, **vars(self.head), **(vars(self.graph) if self.graph else {})
+        )
 
     @classmethod
-    def read(cls, folder: Path) -> "EncoderHalf":
-        with np.load(folder / "neighbours.npz", allow_pickle=False) as saved:
-            settings = int(saved["neighbours"]), float(saved["strength"])
-            graph = NeighbourGraph(saved["centre"], saved["nodes"], *settings)
-            return cls(SentenceEncoder.read(folder), graph, Head(saved["weights"], saved["bias"]))
+    def read(cls, folder: Path, arrays: dict[str, Any] | None) -> "EncoderHalf":
+        """Given `arrays`, only the encoder comes from the folder."""
+        if arrays is None:
+            with np.load(folder / _FILE, allow_pickle=False) as saved:
+                arrays = dict(saved)
+        graph = (
+            NeighbourGraph(arrays["nodes"], int(arrays["neighbours"]), float(arrays["strength"]))
+            if "nodes" in arrays
+            else None
+        )
+        return cls(
+            SentenceEncoder.read(folder), arrays["centre"], Head(arrays["weights"], arrays["bias"]), graph
+        )
 
 
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-6))
+def centred(vectors: Floats, centre: Floats) -> Floats:
+    """At unit length. Some encoders put all texts close together, and only the differences count."""
+    return unit(vectors - centre)

@@ -4,7 +4,7 @@ A text's features are the sum of its words'. They are never written out: product
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.preprocessing import normalize
 
 from wordweft.models.scores.calibration import Rows
 from wordweft.models.scores.contributions import lengths
+from wordweft.models.scores.shared_words import SharedWords
 from wordweft.models.weft.svm import Floats, fit_svm
 from wordweft.models.weft.word_table import Weights
 from wordweft.models.words import Sequences, ngrams
@@ -48,35 +49,56 @@ class Recipe:
 class Views:
     """All that is learned without labels."""
 
-    terms: sparse.csr_matrix
-    """Damped counts, with one row a text and one column a word."""
+    words: SharedWords
+    """With damped counts."""
+    labelled: int
     uses: Floats
     """How many texts have each word."""
     ngrams: list[str]
     spelling: sparse.csr_matrix
     """One row a word and one column an n-gram."""
+    sizes: Floats
+    """How many n-grams each word has, be they in `ngrams` or not."""
     word_rarity: Floats
     ngram_rarity: Floats
     graph: Floats
     """One row a word."""
 
     @classmethod
-    def of(cls, words: list[str], terms: sparse.csr_matrix, vectors: Floats, weights: Floats) -> "Views":
+    def of(
+        cls, names: list[str], words: SharedWords, labelled: int, vectors: Floats, weights: Floats
+    ) -> "Views":
         """Each text counts by its weight, so that off-topic ones do not decide which words are rare."""
-        frequency, texts = terms.sign().T @ weights, float(weights.sum())
-        pieces = Sequences.of(map(ngrams, words))
+        frequency, texts = words.terms.sign().T @ weights, float(weights.sum())
+        pieces = Sequences.of(map(ngrams, names))
         spelling = pieces.counts()
         ngram_frequency = spelling.T @ frequency
-        kept = np.sort(np.argsort(-ngram_frequency, kind="stable")[:MAX_NGRAMS])
+        shared = np.flatnonzero(_shared_ngrams(words, spelling)[1])
+        kept = np.sort(shared[np.argsort(-ngram_frequency[shared], kind="stable")[:MAX_NGRAMS]])
         return cls(
-            terms,
+            words,
+            labelled,
             frequency,
             [pieces.vocabulary[index] for index in kept],
             spelling[:, kept],
+            np.diff(pieces.bounds).astype(np.float32),
             _rarity(frequency, texts),
             _rarity(ngram_frequency[kept], texts),
             graph_view(vectors, frequency, texts),
         )
+
+    @property
+    def terms(self) -> sparse.csr_matrix:
+        return self.words.terms
+
+
+def _shared_ngrams(
+    words: SharedWords, spelling: sparse.csr_matrix, held_out: Rows | None = None
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The words, and the n-grams, that enough texts have. Only the other words' n-grams need counting."""
+    kept = words.kept(held_out)
+    of_others = replace(words, terms=words.terms[:, ~kept] @ spelling[~kept])
+    return kept, of_others.kept(held_out) | (spelling.T @ kept > 0)
 
 
 def graph_view(vectors: Floats, frequency: Floats, texts: float) -> Floats:
@@ -136,13 +158,20 @@ class Features:
             return (rarity * (1 + recipe.evidence * class_evidence(uses, shares))) ** 2
 
         uses = terms.sign().T @ classes
-        own, ngram = energy(views.word_rarity, uses), energy(views.ngram_rarity, views.spelling.T @ uses)
-        squares, spelled = terms.power(2), views.spelling.power(2) @ ngram
-        own_scale = _scale(squares @ own, 1 - recipe.spelling)
+        words, pieces = _shared_ngrams(
+            views.words, views.spelling, np.delete(np.arange(views.labelled), rows)
+        )
+        own = words * energy(views.word_rarity, uses)
+        ngram = pieces * energy(views.ngram_rarity, views.spelling.T @ uses)
+        # What is left out adds to a text's length and to no score, just as it will in a new text.
+        new = views.word_rarity.max() ** 2
+        whole = own + new * ~words
+        spelled = views.spelling.power(2) @ ngram + new * ~words * (views.sizes - views.spelling @ pieces)
+        squares = terms.power(2)
+        own_scale = _scale(squares @ whole, 1 - recipe.spelling)
         ngram_scale = _scale(squares @ spelled, recipe.spelling)
         self._own_energy, self._ngram_energy = own_scale * own, ngram_scale * ngram
-        self._word_energy = self._own_energy + ngram_scale * spelled
-        new = views.word_rarity.max() ** 2
+        self._word_energy = own_scale * whole + ngram_scale * spelled
         self._new_energies = np.asarray(own_scale * new), np.asarray(ngram_scale * new)
         self._graph_scale = _scale(np.square(self._unit_texts(rows) @ views.graph).sum(axis=1), recipe.graph)
         self._sparse_share = 1 - recipe.graph

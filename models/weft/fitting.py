@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
-from wordweft.models.scores.calibration import Matrix, Rows, held_out_scores, probabilities
-from wordweft.models.scores.multilabel import LabelCalibration
+from wordweft.models.scores.calibration import Matrix, Rows, as_rows, held_out_scores, probabilities
+from wordweft.models.scores.multilabel import Examples, LabelCalibration
 from wordweft.models.weft.encoder_half import Head
 from wordweft.models.weft.features import BIAS_ENERGY, Features, Recipe, Views
 from wordweft.models.weft.self_training import Pool, guess_label_sets, guess_labels
@@ -88,7 +88,7 @@ class Trainer:
         head = _train_head(features, self.vectors[vector_rows], goals, weights)
         return Fitted(words.times(1 - self.share), Head(self.share * head.weights, self.share * head.bias))
 
-    def weighed(self, targets: NDArray[Any], folds: list[Rows]) -> "Trainer":
+    def weighed(self, examples: Examples, folds: list[Rows]) -> "Trainer":
         """With the encoder's share that cross-validation of the labelled rows alone supports."""
         if (vectors := self.vectors) is None:
             return self
@@ -103,9 +103,12 @@ class Trainer:
             )
             return features.train(train, features.members, own).scores(self.views.terms[test])
 
+        targets, held = examples.targets, np.concatenate(folds)
         words = held_out_scores(by_words, targets, folds)
         encoder = held_out_scores(lambda *_: by_encoder.pop(0), targets, folds)
-        return replace(self, share=choose_share(words, encoder, targets[np.concatenate(folds)]))
+        return replace(
+            self, share=choose_share(words, encoder, targets[held], examples.sample_weight_of(held))
+        )
 
 
 def _train_head(features: Features, vectors: Floats, goals: sparse.csr_matrix, weights: Floats) -> Head:
@@ -116,24 +119,27 @@ def _train_head(features: Features, vectors: Floats, goals: sparse.csr_matrix, w
     return Head(vectors.T @ duals, BIAS_ENERGY * duals.sum(axis=0))
 
 
-def choose_share(words: Matrix, encoder: Matrix, targets: NDArray[Any]) -> float:
+def choose_share(
+    words: Matrix, encoder: Matrix, targets: NDArray[Any], weights: Matrix | None = None
+) -> float:
     """The encoder's share that makes the held-out labels likeliest. With few rows, a prior decides."""
     scored = np.isfinite(words)
     words, encoder = np.where(scored, words, 0), np.where(scored, encoder, 0)
     losses = [
-        _log_loss(np.where(scored, (1 - share) * words + share * encoder, -np.inf), targets)
+        _log_loss(np.where(scored, (1 - share) * words + share * encoder, -np.inf), targets, weights)
         for share in _SHARES
     ]
     return float(_SHARES[np.argmin(losses + _SHARE_COSTS)])
 
 
-def _log_loss(scores: Matrix, targets: NDArray[Any]) -> float:
+def _log_loss(scores: Matrix, targets: NDArray[Any], weights: Matrix | None) -> float:
     """At the sharpness that suits these scores best, so that their scale does not count."""
     if targets.ndim == 2:
-        return LabelCalibration.of(scores, targets, MIDDLE, USUAL_SHARPNESS).log_loss
+        return LabelCalibration.of(scores, targets, MIDDLE, USUAL_SHARPNESS, weights).log_loss
+    worth = as_rows(weights, len(targets))
 
     def loss(log_sharpness: float) -> float:
         chances = probabilities(scores, math.exp(log_sharpness))[np.arange(len(targets)), targets]
-        return float(-np.log(chances + 1e-12).sum())
+        return float(-worth @ np.log(chances + 1e-12))
 
     return float(minimize_scalar(loss, bounds=(0, 6), method="bounded", options={"xatol": 0.01}).fun)

@@ -36,10 +36,10 @@ def positive_pmi(pairs: sparse.csr_matrix, context_shares: NDArray[np.float32]) 
     return edges
 
 
-def word_vectors(texts: Sequences, seed: int) -> NDArray[np.float32]:
-    """A unit vector for each word of two or more passages, and zeros for the rest."""
+def word_vectors(texts: Sequences, kept: NDArray[np.bool_], seed: int) -> NDArray[np.float32]:
+    """A unit vector for each `kept` word of two or more passages, and zeros for the rest."""
     present = passages(texts)
-    frequency = present.getnnz(axis=0)
+    frequency = present.getnnz(axis=0) * kept
     words = np.argsort(-frequency, kind="stable")[: np.count_nonzero(frequency > 1)]
     width = min(WIDTH, len(words) - 1)
     vectors = np.zeros((len(frequency), max(width, 0)), np.float32)

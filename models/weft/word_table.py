@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from wordweft.errors import UserError
@@ -13,7 +14,7 @@ from wordweft.models.scores.calibration import Matrix
 from wordweft.models.scores.contributions import Batch, text_scores
 from wordweft.models.weft.spelling import NgramIndex
 from wordweft.models.weft.svm import Floats
-from wordweft.models.words import alphabetical, count_words, look_up, split_plain_words, split_words
+from wordweft.models.words import alphabetical, count_words, look_up, rows_of, split_plain_words, split_words
 
 TABLE_VERSION = 2
 """Raised when the formula, `split_words` or `ngrams` changes, since saved tables rest on all three."""
@@ -26,7 +27,7 @@ class Weights:
 
         sum(t * word_scores) / sqrt(sum(t ** 2 * word_energy)) + bias
 
-    A word that training never saw takes its scores from its n-grams. Its energy is theirs plus
+    A word that the table lacks takes its scores from its n-grams. Its energy is theirs plus
     `new_word_energy`, so a text of unfamiliar words gets a low confidence.
     """
 
@@ -41,6 +42,9 @@ class Weights:
     def scores(self, terms: sparse.csr_matrix) -> Matrix:
         """For damped counts of known words."""
         return text_scores(terms, self.word_scores, self.word_energy, self.bias)
+
+    def of_words(self, kept: NDArray[np.bool_]) -> "Weights":
+        return replace(self, word_scores=self.word_scores[kept], word_energy=self.word_energy[kept])
 
     def times(self, share: float) -> "Weights":
         scaled = {name: share * getattr(self, name) for name in ("word_scores", "ngram_scores", "bias")}
@@ -76,7 +80,7 @@ class WordTable:
     def batch(self, texts: list[str]) -> Batch:
         words, counts = count_words(map(_SPLITTERS[self.version], texts))
         rows, weights = look_up(words, self._word_rows), self.weights
-        scores, energy = weights.word_scores[rows], weights.word_energy[rows]
+        scores, energy = rows_of(weights.word_scores, rows), rows_of(weights.word_energy, rows)
         if len(unseen := np.flatnonzero(rows < 0)):
             spelling, others = self._ngram_index.counts([words[index] for index in unseen])
             new_energy = weights.new_word_energy + weights.new_ngram_energy * others

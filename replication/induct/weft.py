@@ -13,7 +13,8 @@ from wordweft.replication.induct.experiments import CORPORA, DRAWS
 from wordweft.replication.pipeline import ENCODER, with_encoder
 
 RECIPE = 1
-"""Raise it when a change to the weft or the linear model alters the results."""
+"""Raise it when a change to the weft model alters the results. The baselines' cells have their own."""
+_BASELINE_RECIPE = 1
 _BOTH_RECIPE = RECIPE + 1  # With an encoder and unlabelled texts.
 
 BASELINE = "Balanced linear SVM"
@@ -42,7 +43,8 @@ _EMBEDDING_SECONDS = {
 def over_draws(task: str, model: str, corpus: str, scale: Scale, params: dict[str, Any]) -> list[Cell]:
     """A cell for each draw of the limited set. `task` is a function of `weft_tasks`."""
     slow = params.get("unlabeled") and scale != "smoke"
-    cell = Cell(f"induct.weft_tasks:{task}", model, resolve(corpus, scale), scale, recipe=RECIPE)
+    recipe = RECIPE if model == "weft" and "alone" not in params else _BASELINE_RECIPE
+    cell = Cell(f"induct.weft_tasks:{task}", model, resolve(corpus, scale), scale, recipe=recipe)
     return [
         replace(cell, seed=draw, params={"draw": draw, **params}, tensorflow=False, seconds=10 if slow else 1)
         for draw in (DRAWS[:1] if scale == "smoke" else DRAWS)
@@ -57,11 +59,11 @@ def encoder_runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
     params, (test, rest) = ENCODER_ROWS[row], _EMBEDDING_SECONDS[corpus]
     return [
         replace(
-            with_encoder(replace(cell, params={**cell.params, **params})),
-            recipe=_BOTH_RECIPE if params["unlabeled"] else RECIPE,
+            with_encoder(cell),
+            recipe=_BOTH_RECIPE if params["unlabeled"] else cell.recipe,
             seconds=cell.seconds + test + rest * params["unlabeled"],
         )
-        for cell in runs("weft", params["unlabeled"], corpus, scale)
+        for cell in over_draws("on_test_set", "weft", corpus, scale, params)
     ]
 
 

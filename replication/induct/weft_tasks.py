@@ -6,12 +6,12 @@ from time import perf_counter
 from typing import Any
 
 from wordweft.datasets.corpora import Split, limited, load_corpus
-from wordweft.models.copies import papers_splits
 from wordweft.models.registry import create
 from wordweft.models.scores.calibration import calibration_error
 from wordweft.models.weft.classifier import WeftClassifier
 from wordweft.replication.engine.cells import Cell, Outcome
 from wordweft.replication.induct.weft_vectors import CachedEncoder
+from wordweft.replication.papers_rules import as_published
 
 _HELD_OUT = 1500
 _UNLABELED = 5000
@@ -33,34 +33,34 @@ def on_test_set(cell: Cell) -> Outcome:
     train, rest = limited(corpus, cell.params["draw"])
     unlabeled = rest.texts if cell.params["unlabeled"] else []
     if "encoder" not in cell.params:
-        return _measure(create(cell.model, random_state=cell.seed), train, unlabeled, corpus.test, "test")
+        model = as_published(create(cell.model, random_state=cell.seed))
+        return _measure(model, train, unlabeled, corpus.test, "test")
     model = WeftClassifier(encoder=_encoder(cell.params["encoder"]), random_state=cell.seed)
     if cell.params.get("alone"):
-        model._recipe = replace(model._recipe, encoder=1.0)
+        # A baseline, so its folds are by row, as the linear one's are.
+        model._recipe, model.group_copies = replace(model._recipe, encoder=1.0), False
     outcome = _measure(model, train, unlabeled, corpus.test, "test")
     return replace(outcome, details={"encoder_share": model.encoder_share_})
 
 
 def on_held_out_rows(cell: Cell) -> Outcome:
     source = "off_topic" if cell.params.get("off_topic") else "unlabeled"
-    cell.refuse_unused("draw", source, *(["without"] if cell.model == "weft" else []))
+    cell.refuse_unused("draw", source, *(["without", "min_texts"] if cell.model == "weft" else []))
     train, rest = limited(_corpus(cell.corpus), cell.params["draw"])
     size = min(_HELD_OUT, len(rest) // 3)
     unlabeled = rest.texts[size:] if cell.params.get("unlabeled") else []
     if cell.params.get("off_topic"):
         unlabeled = _corpus(cell.resources[0]).train.texts
-    model = (
-        _Uncalibrated(random_state=cell.seed)
-        if cell.model == "weft"
-        else create(cell.model, random_state=cell.seed)
-    )
-    if isinstance(model, WeftClassifier) and "without" in cell.params:
+    model = as_published(create(cell.model, random_state=cell.seed))
+    if cell.model == "weft":
+        model = _Uncalibrated(random_state=cell.seed)
+        model.min_texts = cell.params.get("min_texts", model.min_texts)
+    if "without" in cell.params:
         model._recipe = replace(model._recipe, **{cell.params["without"]: 0.0})
     outcome = _measure(model, train, unlabeled[:_UNLABELED], rest.take(range(size)), "validation")
     return replace(outcome, metrics={"accuracy": outcome.metrics["accuracy"]})
 
 
-@papers_splits()
 def _measure(model: Any, train: Split, unlabeled: list[str], scored: Split, split: str) -> Outcome:
     started = perf_counter()
     model.fit(train.texts, train.labels, **({"unlabeled": unlabeled} if unlabeled else {}))

@@ -23,7 +23,7 @@ from wordweft.files import sha256
 from wordweft.models.encoder.files import EXAMPLE, find_encoder
 from wordweft.models.encoder.model import SentenceEncoder
 from wordweft.models.encoder.onnx_check import check_self_contained
-from wordweft.models.weft.encoder_half import NeighbourGraph
+from wordweft.models.weft.neighbours import NeighbourGraph
 
 WORDS = np.array(
     ["".join(row) for row in np.random.default_rng(0).choice(list("abcdefghijklmnop"), (900, 6))]
@@ -114,7 +114,7 @@ def test_the_models_own_settings_are_followed_and_kept(tmp_path, files, expected
 )
 def test_what_the_files_do_not_state_is_asked_for(tmp_path, absent, option, value, wrong):
     folder = write_encoder(tmp_path / "encoder", TWO_WORDS, {absent: None, "sentence_bert_config.json": {}})
-    train, name = (["up", "left"] * 2, [0, 1] * 2), f"encoder_{option}"
+    train, name = (["up", "left", "up up", "left left"], [0, 1] * 2), f"encoder_{option}"
     with pytest.raises(UserError, match=f"do not state.*--set {name}="):
         WeftClassifier(encoder=folder).fit(*train)
     with pytest.raises(UserError, match=f"is '{wrong}'.*--set {name}="):
@@ -208,7 +208,7 @@ def test_minilm_gives_the_vectors_of_sentence_transformers(monkeypatch):
 
 
 def test_an_encoder_that_knows_the_words_helps(model):
-    assert WeftClassifier(random_state=0).fit(*topics(30, 1)).score(*topics(300, 2)) < 0.8
+    assert WeftClassifier(min_texts=1, random_state=0).fit(*topics(30, 1)).score(*topics(300, 2)) < 0.8
     assert model.score(*topics(300, 2)) > 0.95
     assert model.encoder_share_ >= 0.5
 
@@ -236,15 +236,19 @@ def test_a_model_holds_no_vector_of_a_text(model, tmp_path):
     sizes = []
     for count in (100, 200):
         clone(model).fit(*topics(40, 1), unlabeled=topics(count, 3)[0]).save(tmp_path / "model")
-        sizes.append({name: each.shape for name, each in np.load(tmp_path / "model/neighbours.npz").items()})
-    assert sizes[0] == sizes[1] and sizes[0]["nodes"][0] == 0
+        sizes.append(
+            {name: each.shape for name, each in np.load(tmp_path / "model/encoder_half.npz").items()}
+        )
+    assert sizes[0] == sizes[1] and sizes[0].keys() == {"centre", "weights", "bias"}
 
 
 def test_a_text_reads_from_its_nearest_nodes_but_not_from_itself():
     nodes = np.array([[1, 0], [0.8, 0.6], [0.6, 0.8], [0, 1], [-1, 0]], np.float32)
-    graph = NeighbourGraph(np.zeros(2, np.float32), nodes, neighbours=2, strength=1)
+    graph = NeighbourGraph(nodes, neighbours=2, strength=1)
     expected = nodes[0] + (0.8 * nodes[1] + 0.6 * nodes[2]) / 1.4
-    np.testing.assert_allclose(graph.read(2 * nodes[:1])[0], expected / np.linalg.norm(expected), atol=1e-6)
+    np.testing.assert_allclose(
+        graph.read(nodes[:1].copy())[0], expected / np.linalg.norm(expected), atol=1e-6
+    )
 
 
 @given(st.lists(st.text() | st.sampled_from(topics(20, 2)[0]), min_size=1, max_size=5))
@@ -333,7 +337,7 @@ def test_a_missing_extra_names_the_remedy(model, wise, tmp_path, monkeypatch):
     model.save(tmp_path / "model")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     for attempt in (lambda: find_encoder(wise), lambda: load(tmp_path / "model")):
-        with pytest.raises(UserError, match=r"pip install 'wordweft\[encoder\]'"):
+        with pytest.raises(UserError, match=r"pip install.*onnxruntime"):
             attempt()
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -138,14 +139,14 @@ def test_calibration_recovers_known_odds():
 
 
 def test_thresholds_come_near_the_best_f1():
-    assert best_f1(np.array([0.9, 0.8, 0.7, 0.1]), np.array([True, False, True, False])) == 0.8
+    assert best_f1(np.array([0.9, 0.8, 0.7, 0.1]), np.array([True, False, True, False]), np.ones(4)) == 0.8
     rng = np.random.default_rng(0)
     chances = rng.beta([0.5, 2], [4, 1], size=(5000, 2))
     members = rng.random(chances.shape) < chances
     for column, truth, threshold in zip(
-        chances.T, members.T, choose_thresholds(chances, members), strict=True
+        chances.T, members.T, choose_thresholds(chances, members, np.ones(5000)), strict=True
     ):
-        assert f1_score(truth, column >= threshold) > best_f1(column, truth) - 0.01
+        assert f1_score(truth, column >= threshold) > best_f1(column, truth, np.ones(5000)) - 0.01
         assert f1_score(truth, column >= threshold) > f1_score(truth, column >= 0.5)
 
 
@@ -161,6 +162,7 @@ def test_a_row_of_weight_zero_is_a_row_left_out(kind):
 @both
 def test_weights_settle_a_disputed_text(kind):
     texts, labels = ["red", "red", "green", "blue"] * 5, ["a", "b", "a", "b"] * 5
+    kind = partial(kind, min_texts=1)
     for winner, weights in ("a", [9, 1, 1, 1]), ("b", [1, 9, 1, 1]):
         by_row = kind(class_weight=None, random_state=0).fit(texts, labels, sample_weight=weights * 5)
         by_class = kind(class_weight={winner: 9}, random_state=0).fit(texts, labels)
@@ -175,11 +177,11 @@ def test_weights_settle_a_disputed_text(kind):
 def test_linear_weighs_as_scikit_learn_does(class_weight):
     weights = np.random.default_rng(0).uniform(0.1, 5, len(TEXTS))
     theirs = make_pipeline(
-        TfidfVectorizer(sublinear_tf=True), LinearSVC(class_weight=class_weight, random_state=0)
+        TfidfVectorizer(sublinear_tf=True, min_df=2), LinearSVC(class_weight=class_weight, random_state=0)
     )
     theirs.fit(TEXTS, LABELS, linearsvc__sample_weight=weights)
     ours = LinearClassifier(class_weight=class_weight, random_state=0).fit(TEXTS, LABELS, weights)
-    np.testing.assert_allclose(ours.weights_, theirs[-1].coef_.T)
+    np.testing.assert_allclose(ours.weights_, theirs[-1].coef_.T, atol=1e-12)
 
 
 @both
@@ -223,5 +225,5 @@ def test_copies_of_rows_do_not_raise_the_confidence(kind, several):
 @both
 def test_copies_of_two_texts_are_enough_to_train(kind):
     for labels in ["a", "b"], [["a"], ["b"]]:
-        model = kind(random_state=0).fit(["red", "blue"] * 5, labels * 5)
+        model = kind(min_texts=1, random_state=0).fit(["red", "blue"] * 5, labels * 5)
         assert list(model.predict(["red", "blue"])) == labels

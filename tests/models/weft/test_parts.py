@@ -12,6 +12,7 @@ from scipy.stats import entropy
 
 from wordweft.models.scores.calibration import calibration_error, fit_sharpness, held_out_rows, probabilities
 from wordweft.models.scores.familiarity import Familiarity
+from wordweft.models.scores.shared_words import SharedWords
 from wordweft.models.weft import word_graph
 from wordweft.models.weft.features import class_evidence
 from wordweft.models.weft.self_training import guess_labels
@@ -96,7 +97,7 @@ def test_words_of_one_topic_get_like_vectors(block, monkeypatch):
     rng = np.random.default_rng(0)
     lists = [[f"{topic}{word}" for word in rng.integers(30, size=12)] for topic in "abcd" * 150]
     texts = Sequences.of([*lists, ["once"]])
-    vectors = word_graph.word_vectors(texts, 0)
+    vectors = word_graph.word_vectors(texts, np.ones(len(texts.vocabulary), bool), 0)
     assert not vectors[-1].any()
     topic = np.array([word[0] for word in texts.vocabulary[:-1]])
     likeness, same = vectors[:-1] @ vectors[:-1].T, topic[:, None] == topic
@@ -123,7 +124,8 @@ def test_the_fitted_sharpness_is_the_one_that_drew_the_labels():
 def test_familiarity_by_hand():
     terms = sparse.csr_matrix([[1.0, 2, 0], [3, 0, 1]])
     # Held out, either text has one word that the other has, and one of its own.
-    found = Familiarity.of(terms, np.array([2, 1, 1]), [np.array([0]), np.array([1])], np.diag([0.4, 0.8]))
+    words, folds = SharedWords(terms, np.arange(terms.shape[0]), 1), [np.array([0]), np.array([1])]
+    found = Familiarity.of(words, np.array([2, 1, 1]), folds, np.diag([0.4, 0.8]), None)
     assert found.words == pytest.approx([2 / 3, 0.5, 0.5])
     assert [*found.usual, *found.spread] == pytest.approx([0.25, 0.6, 0.025, 0.2])
     texts = sparse.csr_matrix([[1.0, 0, 0, 0], [0, 1, 0, 0], [0, 1, 0, 0], [0, 1, 1, 1]])
