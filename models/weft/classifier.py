@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordweft.errors import UserError
 from wordweft.models.base import ClassWeight, Labels, Texts, check_texts, draw_seed
-from wordweft.models.copies import copy_groups
+from wordweft.models.copies import fingerprint, fingerprint_groups
 from wordweft.models.encoder.choice import EncoderSettings
 from wordweft.models.parameters import MAX_VOCABULARY, check_params, memory_limit
 from wordweft.models.scores.calibration import Matrix, Rows, folds_with_copies
@@ -89,7 +89,11 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         self._check_memory(words, len(classes), len(extra))
         encoder = self._find_encoder()
         with progress("Reading the words", 1):
-            groups = copy_groups(rows + extra, self.group_copies)
+            groups = (
+                fingerprint_groups(list(map(fingerprint, rows + extra)))
+                if self.group_copies
+                else np.arange(len(rows + extra))
+            )
             shared = SharedWords(damped(words.counts()), groups, self.min_texts)
             shared.warn_if_few(len(rows))
             views, pool = _read_unlabelled(words, shared, len(rows), seed)

@@ -1,7 +1,7 @@
 """What a worker does for each cell of the weft model's tables."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from time import perf_counter
 from typing import Any
 
@@ -45,16 +45,18 @@ def on_test_set(cell: Cell) -> Outcome:
 
 def on_held_out_rows(cell: Cell) -> Outcome:
     source = "off_topic" if cell.params.get("off_topic") else "unlabeled"
-    cell.refuse_unused("draw", source, *(["without", "min_texts"] if cell.model == "weft" else []))
+    cell.refuse_unused("draw", source, "min_texts", *(["without"] if cell.model == "weft" else []))
     train, rest = limited(_corpus(cell.corpus), cell.params["draw"])
     size = min(_HELD_OUT, len(rest) // 3)
     unlabeled = rest.texts[size:] if cell.params.get("unlabeled") else []
     if cell.params.get("off_topic"):
         unlabeled = _corpus(cell.resources[0]).train.texts
-    model = as_published(create(cell.model, random_state=cell.seed))
-    if cell.model == "weft":
-        model = _Uncalibrated(random_state=cell.seed)
-        model.min_texts = cell.params.get("min_texts", model.min_texts)
+    model = (_Uncalibrated if cell.model == "weft" else partial(create, cell.model))(random_state=cell.seed)
+    model = (
+        model.set_params(min_texts=cell.params["min_texts"])
+        if "min_texts" in cell.params
+        else as_published(model)
+    )
     if "without" in cell.params:
         model._recipe = replace(model._recipe, **{cell.params["without"]: 0.0})
     outcome = _measure(model, train, unlabeled[:_UNLABELED], rest.take(range(size)), "validation")
