@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.ndimage import maximum_filter1d
 
-from wordweft.models.words import split_plain_words
+from wordweft.models.words import UNSPACED, split_plain_words
 
 Groups = NDArray[np.intp]
 """For each row, the number of the first row of its group."""
@@ -27,11 +27,12 @@ _CODE = re.compile(
     rf"(?:[-_.+@/:?=&%]*+[{_LETTERS}\d])*+[-_.+@/:?=&%]*+)"  # Or each sign at the end is tried again.
 )
 _SIGN_OF_CODE = re.compile(r"[\d@]|://")
+_PAIR = re.compile(f"[{UNSPACED}]{{2}}")
 _REPLY = re.compile(r"^(?:\s*+(?:re|fwd?|aw|wg)\s*+:)++")
 _HASH_BITS = 38
 _FEWEST_STOCK, _RAREST_PHRASES, _CANDIDATES = 4, 12, 3
 _SHARED_WEIGHT, _LEAST_SHARED_WEIGHT, _TELLING_WEIGHT = 0.7, 0.35, 2.5
-_GREETING, _SIGNATURE = 6, 14  # In words.
+_GREETING, _SIGNATURE, _TELLING_WORDS = 6, 14, 6  # In words.
 
 _by_row = ContextVar("by_row", default=False)
 
@@ -57,8 +58,9 @@ def wording(text: str) -> str:
 
 
 def fingerprint(text: str) -> bytes:
-    """Four bytes for each word of the `wording`."""
-    return np.fromiter(map(crc32, wording(text).encode(errors="replace").split()), "<u4").tobytes()
+    """Four bytes for each word of the `wording`. Chinese is read by characters, without their pairs."""
+    words = _PAIR.sub("", wording(text)).encode(errors="replace").split()
+    return np.fromiter(map(crc32, words), "<u4").tobytes()
 
 
 def copy_groups(texts: Sequence[str], group_copies: bool = True) -> Groups:
@@ -137,11 +139,9 @@ def _alike(words: NDArray[Any], weights: NDArray[Any], phrases: NDArray[Any], on
         met = np.isin(phrases[text], phrases[other]) & (phrases[text] > 0)
         first, last = np.flatnonzero(met)[[0, -1]]
         body = words[text][min(first, _GREETING) : max(last + 3, len(met) - _SIGNATURE)]
-        quoted, whole = (
-            math.fsum(map(weight.__getitem__, set(part.tolist())))
-            for part in (words[text][_words_of(met)], body)
-        )
-        if quoted < max(_TELLING_WEIGHT, _SHARED_WEIGHT * whole):
+        quoted = set(words[text][_words_of(met)].tolist())
+        needed = max(_TELLING_WEIGHT, _SHARED_WEIGHT * math.fsum(map(weight.__getitem__, set(body.tolist()))))
+        if len(quoted) < _TELLING_WORDS or math.fsum(map(weight.__getitem__, quoted)) < needed:
             return False
     return True
 

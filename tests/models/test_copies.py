@@ -44,10 +44,21 @@ def test_these_are_copies(first, second):
         ["the w1 w2", "the w3 w4"],
         ["well 😀", "well 😡", "दिन", "दान", "ไม่ดี", "ไม้ดู"],
         ["my parcel vanished", "my invoice doubled"],
+        ["I cannot log in after the reset", "My account is locked and I cannot log in", *TEXTS[:16]],
+        ["我的包裹没有到", "我的包裹坏了", *TEXTS[:16]],
         [f"the customer wrote to us today about the {word}" for word in ("bill", "parcel", "login")],
         [f"{text} {' '.join(TEXTS[:20])}" for text in TEXTS[20:]],
     ],
-    ids=["no words", "codes", "emoji and vowel signs", "short", "a template", "a long footer"],
+    ids=[
+        "no words",
+        "codes",
+        "emoji and vowel signs",
+        "short",
+        "a phrase",
+        "a phrase in Chinese",
+        "a template",
+        "a long footer",
+    ],
 )
 def test_these_are_not(texts):
     assert copy_groups(texts).tolist() == list(range(len(texts)))
