@@ -30,6 +30,7 @@ def test_folds_spread_classes_keep_copies_together_and_never_test_a_lone_text():
 def test_the_leads_p_value_by_hand():
     rows = np.arange(100)
     assert lead_p_value(rows < 50, rows >= 50, rows, folds=5) == 1
+    assert lead_p_value(rows < 50, rows < 50, rows, folds=5) is None
     # 26 wins and 10 losses: z = 16 / sqrt(36 * (1 + 5/4)) = 16/9.
     assert lead_p_value(rows >= 10, rows < 74, rows, folds=5) == pytest.approx(2 * stats.norm.sf(16 / 9))
     thrice = np.tile(rows, 3)  # Copies of the rows are no more evidence.

@@ -81,7 +81,7 @@ def test_several_text_columns_are_used_and_remembered(wordweft, refused, tmp_pat
 
 def test_an_unlabelled_file_may_have_several_text_columns(wordweft, tmp_path):
     more = saved(tmp_path, as_csv([("title", "note", "who"), ("aardvark", "zebra", "nobody")]))
-    columns = ("--unlabeled-column", "title", "--unlabeled-column", "note")
+    columns = ("--unlabeled-column", "title", "--unlabeled-column", "note", "--set", "min_texts=1")
     assert wordweft("train", TEST, "--out", tmp_path / "model", "--unlabeled", more, *columns).code == 0
     assert {"aardvark", "zebra", "nobody"} & set(load(tmp_path / "model").table_.words) == {
         "aardvark",
@@ -153,7 +153,9 @@ def test_no_label_is_an_answer_only_if_training_had_it(wordweft, tmp_path, model
     file, folder = saved(tmp_path, as_csv([("text", "tags"), *rows])), tmp_path / "model"
     warned = (
         "write [] in the cell"
-        in wordweft("train", file, "--out", folder, "--model", model, "--multi-label").err
+        in wordweft(
+            "train", file, "--out", folder, "--model", model, "--multi-label", "--set=min_texts=1"
+        ).err
     )
     assert warned == (none == "")
 

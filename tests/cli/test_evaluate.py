@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -8,8 +9,10 @@ from tickets import INPUTS, LABELS, ROWS, TEXTS, as_csv, saved
 from wordweft import load
 from wordweft.datasets.catalogue import SAMPLE_FOLDER
 from wordweft.datasets.tables import read_labelled
+from wordweft.files import sha256
 from wordweft.workflows.confusion import confusion_matrix, draw_confusion
 from wordweft.workflows.evaluation import ClassScore, Confusion, Evaluation, evaluate, wilson_interval
+from wordweft.workflows.provenance import trained_on
 
 TEST = SAMPLE_FOLDER / "test.csv"
 
@@ -45,6 +48,31 @@ def test_overlap_other_spellings_and_blank_labels(wordweft, ticket_model, tmp_pa
     assert result.out.startswith("Accuracy  100.0% on 7 rows (95% interval 64.6% to 100.0%)")
     for note in ("'Billing' as 'billing'", "trained on 6 of its 7 texts", "1 row had no label"):
         assert note in result.err
+
+
+def test_reposts_of_training_texts_overlap_in_any_batch(ticket_model, tmp_path):
+    rows = [(f"Dear Zoltan, {text} Best wishes, Imogen Quartey", label) for text, label in ROWS[:3]]
+    rows.append(("A text that nobody has seen", ROWS[0][1]))
+    with pytest.warns(UserWarning, match="3 of its 4 texts or on near-copies"):
+        assert (
+            evaluate(ticket_model, saved(tmp_path, as_csv([("text", "label"), *rows]))).training_overlap == 3
+        )
+    marks = trained_on(ticket_model)
+    assert [marks([text]).item() for text, _ in rows] == [True, True, True, False]
+    assert marks([]).tolist() == []
+
+
+@pytest.mark.parametrize(("text", "overlap"), [("My parcel #7 is LATE", 1), ("Hi, my parcel is late", None)])
+def test_an_earlier_releases_note_finds_repeats_and_never_says_none(text, overlap, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDWEFT_CACHE", str(tmp_path))
+    model = INPUTS.parent / "models/from-file-2"
+    (tmp_path / "trained-on").mkdir()
+    note = tmp_path / "trained-on" / sha256(model / "manifest.json")[:32]
+    note.write_bytes(hashlib.blake2b(b"my parcel is late", digest_size=6).digest())
+    file = saved(tmp_path, as_csv([("text", "label"), (text, load(model).classes_[0])]))
+    with pytest.warns(UserWarning) as warned:
+        assert evaluate(model, file).training_overlap == overlap
+    assert any("but not near-copies" in str(each.message) for each in warned)
 
 
 def test_predicts_own_output_can_be_evaluated(wordweft, ticket_model, tmp_path):

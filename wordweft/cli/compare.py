@@ -51,10 +51,10 @@ def _text(result: "Comparison") -> str:
 
 
 def _verdict(result: "Comparison") -> str:
-    if result.lead is None or result.p_value is None:
+    if result.lead is None:
         return f"Only {result.recommended} was scored, so there is no lead to judge."
     second = result.models[1].model
-    if not result.lead:
+    if not result.lead or result.p_value is None:
         return f"Use {result.recommended}, or {second}: their accuracy is equal, so any lead is within noise."
     lead = f"Use {result.recommended}. Its lead of {100 * result.lead:.1f} points over {second} is"
     chance = "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"

@@ -54,6 +54,7 @@ class Comparison:
     lead: float | None
     """In accuracy, over the second best. None with only one model, like the next two."""
     p_value: float | None
+    """None too where the two never differ, since there is nothing to test."""
     beyond_noise: bool | None
     failed: dict[str, str]
     """Each model that could not be trained on this file, and why."""
@@ -110,17 +111,21 @@ def compare(
     second = results[1]
     p = lead_p_value(correct[best.model], correct[second.model], groups[tested], folds)
     lead = best.accuracy - second.accuracy
-    return Comparison(len(labels), folds, results, best.model, lead, p, p < _SIGNIFICANCE, failed)
+    return Comparison(
+        len(labels), folds, results, best.model, lead, p, p is not None and p < _SIGNIFICANCE, failed
+    )
 
 
-def lead_p_value(first: NDArray[np.bool_], second: NDArray[np.bool_], groups: Groups, folds: int) -> float:
+def lead_p_value(
+    first: NDArray[np.bool_], second: NDArray[np.bool_], groups: Groups, folds: int
+) -> float | None:
     """How easily chance gives such a gap between two models' hits on the same rows, two-sided.
 
     McNemar's test, with its variance widened by Nadeau and Bengio's factor because the folds share training
     rows. A t-test over a few folds would call even a wide lead noise. Near-copies are one observation.
     """
     leads = np.bincount(groups, first.astype(int) - second)
-    if not leads.sum():
-        return 1.0
+    if not leads.any():
+        return None
     variance = (leads**2).sum() * (1 + folds / (folds - 1))
     return float(chi2.sf(leads.sum() ** 2 / variance, df=1))

@@ -22,7 +22,7 @@ from wordweft.models.backend.devices import Device
 from wordweft.progress import progress
 from wordweft.workflows.choices import open_saved
 from wordweft.workflows.decisions import Answer, Coverage, as_answer, coverage, decide, spelt
-from wordweft.workflows.provenance import count_trained_on, expected_by
+from wordweft.workflows.provenance import Repeats, expected_by, trained_on
 
 
 class ClassScore(NamedTuple):
@@ -54,7 +54,7 @@ class Evaluation:
     unseen_labels: list[str]
     unlabeled_rows: int
     training_overlap: int | None
-    """Rows whose text the model was trained on, or None if it was trained elsewhere or from Python."""
+    """Rows that are a training text or its near-copy. None if it was trained elsewhere or from Python."""
     micro_f1: float | None = None
     """For a model with several labels a text. Otherwise it would be the accuracy again."""
     coverage: list[Coverage] = field(default_factory=list)
@@ -81,10 +81,15 @@ def evaluate(
             f"Labels unseen in training count as errors, in {affected:,} of {counted(rows, 'row')}: "
             f"{listed(unseen)}. The model's classes: {listed(classes)}."
         )
-    if overlap := count_trained_on(Path(model), data.texts):
+    marks = trained_on(Path(model))
+    overlap = int(marks(data.texts).sum()) if marks else None
+    if isinstance(marks, Repeats):
+        overlap = overlap or None  # There may still be near-copies.
+    if overlap:
         warn(
             f"This file overlaps the training data: the model was trained on {overlap:,} of its "
-            f"{counted(rows, 'text')}, so the scores flatter it. Evaluate on other rows, or use `compare`."
+            f"{counted(rows, 'text')} or on near-copies, so the scores flatter it. "
+            "Evaluate on other rows, or use `compare`."
         )
 
     remaining, decided = iter(data.texts), list[tuple[Answer, float, int]]()

@@ -1,44 +1,68 @@
 """Where a model came from. Its folder names the training file's columns, and nothing about single texts.
 
-A short hash of each text stays in the trainer's own cache, where `evaluate` finds it. A model that was saved
-from Python has neither, and works without them.
+A hash of each text's words stays in the trainer's own cache, where `evaluate` and `suggest` find it. A model
+that was saved from Python has neither, and works without them.
 """
 
-import base64
 import hashlib
 import json
-from collections.abc import Sequence
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wordweft.datasets.tables.options import Expected, Location, TextColumn, each_column, one_or_several
 from wordweft.errors import warn
-from wordweft.files import atomic_file, atomic_folder, cache_folder, sha256
-from wordweft.models.copies import wording
-from wordweft.models.saving.folder import MANIFEST, check_destination
+from wordweft.files import atomic_file
+from wordweft.models.copies import fingerprint, fingerprint_groups, wording
+from wordweft.models.saving.folder import TRAINING, read_manifest, save
+from wordweft.models.saving.origin import note_about
 
-FILE = "training.json"
 FORMAT_VERSION = 2
 
+_TOPIC, _EARLIER_TOPIC = "trained-on-words", "trained-on"
 _HASH_BYTES = 6
+
+
+@dataclass(frozen=True)
+class _Copies:
+    fingerprints: list[bytes]
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        trained = len(self.fingerprints)
+        return fingerprint_groups([*self.fingerprints, *map(fingerprint, texts)])[trained:] < trained
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Earlier releases noted one hash a text, which cannot tell a near-copy."""
+
+    hashes: set[bytes]
+    key: Callable[[str], str]
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        keys = (self.key(text).encode("utf-8", "replace") for text in texts)
+        return np.fromiter(
+            (hashlib.blake2b(key, digest_size=_HASH_BYTES).digest() in self.hashes for key in keys), bool
+        )
 
 
 def save_with(
     estimator: Any, folder: Path, text_column: TextColumn, label_column: str | None, texts: Sequence[str]
 ) -> None:
-    """Save the model with one more file, which its manifest lists and checks like the others."""
-    check_destination(folder)
-    with atomic_folder(folder) as partial:
-        estimator.save(partial)
-        content = {"format_version": FORMAT_VERSION, "text_column": text_column, "label_column": label_column}
-        (partial / FILE).write_text(json.dumps(content, indent=1) + "\n", "utf-8")
-        manifest = json.loads((partial / MANIFEST).read_bytes())
-        manifest["files"][FILE] = sha256(partial / FILE)
-        (partial / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+    content = {"format_version": FORMAT_VERSION, "text_column": text_column, "label_column": label_column}
+    save(estimator, folder, content)
     try:
-        with atomic_file(_note(folder)) as note:
+        with atomic_file(_note(folder, _TOPIC)) as note:
             note.touch(0o600)
-            note.write_bytes(b"".join(sorted({_hashed(wording(text)) for text in texts})))
+            note.write_bytes(
+                b"".join(b64encode(each) + b"\n" for each in dict.fromkeys(map(fingerprint, texts)))
+            )
     except OSError as error:
         warn(f"`evaluate` will not notice this model's training rows: {error}. Set WORDWEFT_CACHE.")
 
@@ -50,30 +74,32 @@ def expected_by(folder: Location, classes: Sequence[str] = ()) -> Expected:
     return Expected(text_column=text, label_column=content.get("label_column"), classes=tuple(classes))
 
 
-def count_trained_on(folder: Path, texts: Sequence[str]) -> int | None:
-    """How many of the texts have the wording of a training text. None where nothing tells."""
-    if hashes := base64.b64decode(_content(folder).get("fingerprints", "")):  # Format 1 had them inside.
-        keys = [" ".join(text.casefold().split()) for text in texts]
-    else:
-        try:
-            hashes, keys = _note(folder).read_bytes(), list(map(wording, texts))
-        except OSError:
-            return None
+def trained_on(folder: Path) -> Callable[[Sequence[str]], NDArray[np.bool_]] | None:
+    """A function that marks the training texts and their near-copies in a batch. None where nothing tells.
+
+    A call groups the batch with the training texts, as `compare` would, so large batches are the faster.
+    """
+    with suppress(OSError, ValueError):
+        return _Copies(list(map(b64decode, _note(folder, _TOPIC).read_bytes().splitlines())))
+    inside = b64decode(_content(folder).get("fingerprints", ""))  # Format 1 had them in the folder.
+    try:
+        hashes = inside or _note(folder, _EARLIER_TOPIC).read_bytes()
+    except OSError:
+        return None
+    warn(
+        f"An earlier release trained {folder}, so repeats of its training texts are noticed, but not "
+        "near-copies. Train it again to notice both."
+    )
     seen = {hashes[start : start + _HASH_BYTES] for start in range(0, len(hashes), _HASH_BYTES)}
-    return sum(_hashed(key) in seen for key in keys)
+    return Repeats(seen, (lambda text: " ".join(text.casefold().split())) if inside else wording)
 
 
 def _content(folder: Path) -> dict[str, Any]:
-    if FILE not in json.loads((folder / MANIFEST).read_bytes())["files"]:
+    if TRAINING not in read_manifest(folder)["files"]:
         return {}
-    content = json.loads((folder / FILE).read_bytes())
+    content = json.loads((folder / TRAINING).read_bytes())
     return content if content["format_version"] <= FORMAT_VERSION else {}
 
 
-def _note(folder: Path) -> Path:
-    """Named for the model's contents, so that it is found wherever the folder moves."""
-    return cache_folder() / "trained-on" / sha256(folder / MANIFEST)[:32]
-
-
-def _hashed(key: str) -> bytes:
-    return hashlib.blake2b(key.encode("utf-8", "replace"), digest_size=_HASH_BYTES).digest()
+def _note(folder: Path, topic: str) -> Path:
+    return note_about(read_manifest(folder)["identity"], topic)
