@@ -138,6 +138,6 @@ def _add_arcs(
             )
         add_arc(canvas.axes, (start, end), base + lift, height, **styles[pair])
         if label:
-            behind = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            canvas.text((start + end) / 2, base + lift + height, label, 7, bbox=behind)
+            behind = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+            canvas.text((start + end) / 2, base + lift + height, label, 6.5, bbox=behind)
     return base + sign * (_ARC_STEP * max(levels.values(), default=0) + 4)
