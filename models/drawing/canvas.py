@@ -16,6 +16,7 @@ INK, GREY = "#1c2430", "#667080"
 
 _FONT = "DejaVu Sans"  # It ships with matplotlib.
 _MARGIN, _LINE, _LEAST_WIDTH = 10, 12, 380
+_FULL_SHADE = 0.5
 
 Key = Sequence[tuple[str, Mapping[str, Any]]]
 """Each entry's name, and the style of the short line beside it."""
@@ -26,15 +27,11 @@ def shortened(text: object, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def tint(colour: str, strength: float) -> tuple[float, ...]:
-    """Opaque, so that a word hides the edges behind it."""
+def _tint(colour: str, strength: float) -> tuple[float, ...]:
+    """Opaque, so that a node hides the edges behind it."""
     from matplotlib.colors import to_rgb
 
-    return tuple(1 - strength * (1 - part) for part in to_rgb(colour))
-
-
-def swatch(colour: Any) -> dict[str, Any]:
-    return {"color": colour, "linewidth": 8, "solid_capstyle": "butt"}
+    return tuple(1 - _FULL_SHADE * strength * (1 - part) for part in to_rgb(colour))
 
 
 def box(fill: Any = "white") -> dict[str, Any]:
@@ -79,6 +76,17 @@ class Canvas:
         family = list(dict.fromkeys([_FONT, *filter(None, fonts.values())]))
         style = {"color": INK, "ha": "center", "va": "center", "parse_math": False, "usetex": False} | style
         return self.axes.text(x, y, text, size=size, family=family, **style)
+
+    def node(self, x: float, y: float, name: str, colour: str, strength: float = 1, **style: Any) -> None:
+        self.text(x, y, name, bbox=box(_tint(colour, strength)) | {"linewidth": 0.7}, **style)
+
+    def number(self, x: float, y: float, figures: str, **style: Any) -> None:
+        self.text(x, y, figures.replace("-", "−"), 7, color=GREY, **style)
+
+    @staticmethod
+    def swatch(name: object, colour: str) -> tuple[str, dict[str, Any]]:
+        """The key's entry for nodes of this colour."""
+        return shortened(name, 30), {"color": _tint(colour, 1), "linewidth": 8, "solid_capstyle": "butt"}
 
     def width(self, text: str, size: float = 9, **style: Any) -> float:
         drawn = self.text(0, 0, text, size, **style)

@@ -6,32 +6,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordweft.models.drawing.canvas import (
-    BLUE,
-    GREEN,
-    GREY,
-    PURPLE,
-    VERMILION,
-    Canvas,
-    box,
-    shortened,
-    swatch,
-    tint,
-)
+from wordweft.models.drawing.canvas import BLUE, GREEN, GREY, PURPLE, VERMILION, Canvas, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ADJACENT: dict[str, Any] = {"color": BLUE, "linewidth": 2}
 DEPENDENCY: dict[str, Any] = {"color": VERMILION, "linewidth": 1.5, "linestyle": "--"}
-_TYPED = {"color": VERMILION, "linewidth": 1}  # Dashes would blur into the labels.
+_TYPED: dict[str, Any] = {"color": VERMILION, "linewidth": 1}  # Dashes would blur into the labels.
 
 # In points.
 _MOST_WIDTH, _GAP, _LEAST_CELL, _ARC_STEP, _FULL_ATTENTION = 800, 20, 40, 14, 6
 _ABOVE, _BELOW = 9, -22
-_FULL_SHADE = 0.6
 
 Pair = tuple[int, int]
+Arcs = Mapping[Pair, tuple[str, dict[str, Any]]]
+"""Each one's label and style."""
 
 
 class Sentence(NamedTuple):
@@ -61,29 +51,27 @@ def draw_sentence(sentence: Sentence, heading: tuple[str, str], words_in_text: i
     strongest = max([0.5, *map(abs, effects)])  # Effects that are all slight are all pale.
     for node in shown:
         places[node], right = right + widths[words[node]] / 2, right + widths[words[node]]
-        fill = tint(GREEN if effects[node] > 0 else PURPLE, _FULL_SHADE * abs(effects[node]) / strongest)
-        canvas.text(places[node], 0, words[node], bbox=box(fill) | {"linewidth": 0.7})
-        canvas.text(places[node], -15, f"{effects[node]:+z.2f}".replace("-", "−"), 7, color=GREY)
+        colour = GREEN if effects[node] > 0 else PURPLE
+        canvas.node(places[node], 0, words[node], colour, abs(effects[node]) / strongest)
+        canvas.number(places[node], -15, f"{effects[node]:+z.2f}")
     if not words:
         return canvas.finish(heading, (0, 0, 0), [], "The text has no word that this model reads.")
 
     adjacent = [pair for pair in sentence.adjacent if places.keys() >= {*pair}]
     arcs = {pair: label for pair, label in sentence.arcs.items() if places.keys() >= {*pair}}
-    key = [
-        ("For the prediction", swatch(tint(GREEN, _FULL_SHADE))),
-        ("Against it", swatch(tint(PURPLE, _FULL_SHADE))),
-    ]
+    key = [canvas.swatch("For the prediction", GREEN), canvas.swatch("Against it", PURPLE)]
     note = "A word's number is how far the prediction's log-odds fall when the text loses that word."
     if sentence.attention is None:
         for pair in adjacent:
             canvas.axes.plot([places[node] for node in pair], (0, 0), **ADJACENT)
-        arc_style = _TYPED if any(arcs.values()) else DEPENDENCY
-        bottom, top = _BELOW, _add_arcs(canvas, places, dict.fromkeys(arcs, arc_style), _ABOVE, arcs)
+        arc_style = _TYPED if (typed := any(arcs.values())) else DEPENDENCY
+        styled = {pair: (label, arc_style) for pair, label in arcs.items()}
+        bottom, top = _BELOW, _add_arcs(canvas, places, styled, _ABOVE, arrows=typed)
     else:
         arc_style = ADJACENT | {"color": VERMILION}
         kinds = dict.fromkeys(adjacent, ADJACENT) | {(min(pair), max(pair)): arc_style for pair in arcs}
         top, bottom = (
-            _add_arcs(canvas, places, _weighted(kinds, sentence.attention, step), base)
+            _add_arcs(canvas, places, _weighted(kinds, sentence.attention, step), base, arrows=True)
             for step, base in ((1, _ABOVE), (-1, _BELOW))
         )
         key.append(("Attention of 0.5", {"color": GREY, "linewidth": _FULL_ATTENTION / 2}))
@@ -103,41 +91,28 @@ def _strongest_stretch(widths: list[float], effects: list[float]) -> range:
     return range(start, stops[start])
 
 
-def _weighted(kinds: Mapping[Pair, dict[str, Any]], attention: NDArray[Any], step: int) -> dict[Pair, Any]:
+def _weighted(kinds: Mapping[Pair, dict[str, Any]], attention: NDArray[Any], step: int) -> Arcs:
     """The arcs from sender to receiver that run to the right, or with a `step` of -1 to the left."""
     ends = ((*pair[::step], style) for pair, style in kinds.items())
     return {
-        (sender, receiver): style | {"linewidth": max(_FULL_ATTENTION * attention[receiver, sender], 0.1)}
+        (sender, receiver): ("", style | {"linewidth": _FULL_ATTENTION * attention[receiver, sender]})
         for sender, receiver, style in ends
     }
 
 
-def _add_arcs(
-    canvas: Canvas,
-    places: Mapping[int, float],
-    styles: Mapping[Pair, Any],
-    base: float,
-    labels: Mapping[Pair, str] | None = None,
-) -> float:
+def _add_arcs(canvas: Canvas, places: Mapping[int, float], arcs: Arcs, base: float, arrows: bool) -> float:
     """Each arc clears those within it. Returns how far from the words they reach."""
-    levels: dict[Pair, int] = {}
-    sign = 1 if base > 0 else -1
-    for pair in sorted(styles, key=lambda pair: abs(pair[0] - pair[1])):
-        within = (
-            level for other, level in levels.items() if min(pair) <= min(other) and max(other) <= max(pair)
-        )
-        levels[pair] = 1 + max(within, default=0)
-        (start, end), height = (places[node] for node in pair), sign * _ARC_STEP * levels[pair]
-        label, lift = labels[pair] if labels else "", 0
-        if label or labels is None:  # It has a direction. Arcs leave a word beside the arrow that arrives.
-            start += 3.5 if start < end else -3.5
-            end, lift = end + (0 if label else -3.5 if start < end else 3.5), 2.5 * sign
-            size = 3 + styles[pair]["linewidth"]
-            canvas.axes.plot(
-                end, base + lift, "v" if sign > 0 else "^", color=styles[pair]["color"], ms=size, mew=0
-            )
-        add_arc(canvas.axes, (start, end), base + lift, height, **styles[pair])
+    reach: dict[range, float] = {}
+    side = 1 if base > 0 else -1
+    for pair in sorted(arcs, key=lambda pair: abs(pair[0] - pair[1])):
+        span, (label, style) = range(min(pair), max(pair)), arcs[pair]
+        reach[span] = _ARC_STEP + max((reach[other] for other in reach if {*other} <= {*span}), default=0)
+        (start, end), height, foot = (places[node] for node in pair), side * reach[span], base
+        if arrows:  # An arc leaves a word beside the arrow that arrives.
+            start, foot = start + (5 if start < end else -5), base + 2.5 * side
+            head = {"color": style["color"], "markersize": 3 + style["linewidth"], "markeredgewidth": 0}
+            canvas.axes.plot(end, foot, "v" if side > 0 else "^", **head)
+        add_arc(canvas.axes, (start, end), foot, height, **style)
         if label:
-            behind = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-            canvas.text((start + end) / 2, base + lift + height, label, 6.5, bbox=behind)
-    return base + sign * (_ARC_STEP * max(levels.values(), default=0) + 4)
+            canvas.text((start + end) / 2, foot + height, label, 6.5, bbox={"color": "white", "pad": 0})
+    return base + side * (max(reach.values(), default=0) + 4)

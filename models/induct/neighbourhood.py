@@ -3,12 +3,12 @@
 A model does not keep its training graph, so a word's neighbours are found by the words' hidden states.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wordweft.models.drawing import canvas as look
-from wordweft.models.drawing.canvas import Canvas, box, shortened, swatch, tint
+from wordweft.models.drawing.canvas import Canvas, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from wordweft.models.induct.trained import InductiveClassifier
 
 _WORDS, _NEIGHBOURS = 6, 3
+_TEXT = -1  # A word's node has its row in the vocabulary.
 _COLOURS = (look.BLUE, look.VERMILION, look.GREEN, look.ORANGE, look.PURPLE, look.SKY)
-_SHADE, _FOR, _AGAINST = 0.4, look.GREY, "#c9ced6"
+_FOR, _AGAINST = ({"color": colour, "linewidth": 3} for colour in (look.GREY, "#c9ced6"))
 # In points.
 _ROW, _EDGE, _WIDEST_EDGE = 19, 85, 5
 
@@ -39,24 +40,24 @@ def draw_neighbourhood(model: "InductiveClassifier", text: str, title: str) -> "
     neighbours = sorted(rows, key=lambda other: float(np.mean(rows[other])))
 
     margins = model.weights_.word_margins()
-    classes = {word: model.classes_[margins[word].argmax()] for word in strongest + neighbours}
-    colours = dict(zip(dict.fromkeys([model.predict([text])[0], *classes.values()]), _COLOURS, strict=False))
-    key = [(shortened(name, 30), swatch(tint(colour, _SHADE))) for name, colour in colours.items()]
-    key += [("Other classes", swatch(tint(look.GREY, _SHADE)))] * bool({*classes.values()} - colours.keys())
+    classes = {_TEXT: model.predict([text])[0]}
+    classes |= {word: model.classes_[margins[word].argmax()] for word in strongest + neighbours}
+    colours = dict(zip(dict.fromkeys(classes.values()), _COLOURS, strict=False))
+    key = [canvas.swatch(name, colour) for name, colour in colours.items()]
+    key += [canvas.swatch("Other classes", look.GREY)] * bool({*classes.values()} - colours.keys())
 
     height = _ROW * max(len(neighbours), 1.5 * len(strongest))
     ends, left = {}, 0.0  # Where the edges meet each node: its left, its right and its height.
-    for column in ([-1], strongest, neighbours):
-        names = {word: shortened(vocabulary[word], 20) if word >= 0 else "The text" for word in column}
+    for column in ([_TEXT], strongest, neighbours):
+        names = {word: "The text" if word == _TEXT else shortened(vocabulary[word], 20) for word in column}
         width = max(map(canvas.width, names.values()), default=0) + 8
         for place, (word, name) in enumerate(names.items()):
             y = -height * (place + 0.5) / len(column)
-            fill = tint(colours.get(classes[word], look.GREY) if word >= 0 else _COLOURS[0], _SHADE)
-            canvas.text(left + 4, y, name, ha="left", bbox=box(fill) | {"linewidth": 0.7})
+            canvas.node(left + 4, y, name, colours.get(classes[word], look.GREY), ha="left")
             ends[word] = left, left + canvas.width(name) + 6, y
         left += width + _EDGE
 
-    def edge(source: int, target: int, width: float, colour: str) -> tuple[float, float]:
+    def edge(source: int, target: int, width: float, colour: Any) -> tuple[float, float]:
         (_, x, y), (far_x, _, far_y), along = ends[source], ends[target], np.linspace(0, 1, 40)
         xs, ys = x + (far_x - x) * along, y + (far_y - y) * along**2 * (3 - 2 * along)
         canvas.axes.plot(xs, ys, color=colour, linewidth=width, solid_capstyle="butt")
@@ -64,16 +65,14 @@ def draw_neighbourhood(model: "InductiveClassifier", text: str, title: str) -> "
 
     total, most = sum(map(abs, shares.values())), max(map(abs, shares.values()))
     for word in strongest:
-        colour = _FOR if shares[word] > 0 else _AGAINST
-        x, y = edge(-1, word, 0.5 + _WIDEST_EDGE * abs(shares[word]) / most, colour)
-        share = f"{shares[word] / total:+z.0%}".replace("-", "−")
-        canvas.text(x - 3, y + (8 if y >= ends[-1][2] else -8), share, 7, ha="right", color=look.GREY)
+        colour = (_FOR if shares[word] > 0 else _AGAINST)["color"]
+        x, y = edge(_TEXT, word, 0.5 + _WIDEST_EDGE * abs(shares[word]) / most, colour)
+        canvas.number(
+            x - 3, y + (8 if y >= ends[_TEXT][2] else -8), f"{shares[word] / total:+z.0%}", ha="right"
+        )
         for other in links[word]:
             edge(word, other, 0.7, look.GREY)
-    key += [
-        ("For the prediction", {"color": _FOR, "linewidth": 3}),
-        ("Against it", {"color": _AGAINST, "linewidth": 3}),
-    ]
+    key += [("For the prediction", _FOR), ("Against it", _AGAINST)]
     note = f"Cut to the {_WORDS} strongest of {len(shares):,} known words. " * (len(shares) > _WORDS) + (
         "A percentage is the word's part in the choice between the two likeliest classes. A word has the "
         "colour of the class that it favours. On the right are the words with the nearest hidden states."

@@ -15,6 +15,7 @@ from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from wordweft.errors import UserError, unknown_name
+from wordweft.models.backend.devices import float32_layers
 from wordweft.models.base import (
     ClassWeight,
     Explanation,
@@ -314,6 +315,7 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         words = clean(text).split()
         return draw_sentence(as_seen(self, words[: self.max_words]), (title, text), len(words))
 
+    @float32_layers()
     def transform(self, texts: Texts) -> Vectors:
         """One row a text: the vector from which the last layer gives the classes."""
         check_is_fitted(self)

@@ -102,7 +102,7 @@ class SentenceReader(Generic[Nodes]):
     def restored(cls, state: dict[str, Any], vectors: Nodes, place: Place | None) -> Self:
         pipeline = state["spacy_pipeline"]
         pipeline = pipeline and (str(pipeline["name"]), str(pipeline["version"]))
-        return cls(vectors, state["edges"], pipeline, place, tuple(state.get("labels", ())))
+        return cls(vectors, state["edges"], pipeline, place, tuple(state["labels"]))
 
 
 def read_model(folder: Path, state: dict[str, Any]) -> "keras.Model":
