@@ -189,7 +189,7 @@ def test_documents_make_no_larger_shards_and_get_a_warning(monkeypatch):
     document = "my order is late " * 60
     assert [len(shard.targets) for shard in prefixes.shards([document], {"order": 0, "is": 1})] == [100, 20]
     with pytest.warns(WordweftWarning, match="only the 64 before it"):
-        model = small("elmo", steps=1).fit([document])
+        model = small("elmo", steps=1, min_texts=1).fit([document])
     assert model.perplexity_ is None  # One text leaves none to hold out.
 
 
