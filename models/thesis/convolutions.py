@@ -75,4 +75,6 @@ def encoded_for(model: keras.Model, reader: SentenceReader[Any], texts: Sequence
     """The texts, with the graphs and the batches that the model's convolution needs."""
     layer = convolution_of(model)
     encoded = reader.encode(texts, getattr(layer, "preprocess", None))
-    return replace(encoded, may_pad=layer is None or ignores_padding(layer))
+    heavy = layer and layer.name in ("gat", "rgcn", OWN)
+    floats = 2 * max(4, getattr(layer, "attn_heads", 0), getattr(layer, "bases", 0)) if heavy else 1
+    return replace(encoded, may_pad=layer is None or ignores_padding(layer), floats_a_pair=floats)
