@@ -79,7 +79,7 @@ def pack_texts(folder: Path) -> list[list[str]]:
 
 def pack_vectors(folder: Path, texts: list[list[str]]) -> None:
     """Only those of the cell's words, with the whole file's scale, so that its inputs are the record's."""
-    source = load_vectors(measures.THESIS_CELL.resources[0], strict=True)
+    source = load_vectors(measures.THESIS_CELL.resources[0])
     words = sorted({word for text in texts for word in text if word in source})
     folder.mkdir()
     SentenceVectors(source.name, source.scale, _Saved(words, source.matrix[source.rows(words)])).write(folder)

@@ -59,7 +59,7 @@ class WordVectors:
 
     def __init__(self, name: str, folder: Path, source: str | Path) -> None:
         self.name = name
-        """The catalogue entry that was really loaded, or the name of the user's file."""
+        """The catalogue's name for it, or the name of the user's file."""
         self._folder, self._source = folder, source
         self.matrix: NDArray[np.float32] = self._mapped("vectors")
         """One row for each of `words`."""
@@ -91,13 +91,7 @@ class WordVectors:
     @cached_property
     def keyed(self) -> "KeyedVectors":
         """gensim's view of the same memory-mapped matrix."""
-        try:
-            from gensim.models import KeyedVectors
-        except ImportError as error:
-            raise UserError(
-                "`keyed` needs gensim, which does not come with wordweft on Python 3.14 or later.\n"
-                "Use `lookup`, `words` and `matrix`, or `pip install gensim`, which may need a C compiler."
-            ) from error
+        from gensim.models import KeyedVectors
 
         keyed = KeyedVectors(self.width)
         keyed.vectors, keyed.index_to_key = self.matrix, self.words
@@ -135,15 +129,11 @@ class WordVectors:
         return float(known.mean()) if len(known) else 0.0
 
 
-def load_vectors(name_or_path: str | os.PathLike[str], *, strict: bool = False) -> WordVectors:
-    """Vectors by their name in the catalogue, or from a file in word2vec's or GloVe's format.
-
-    Where `word2vec` or `glove` cannot be had but its stand-in is on this machine, the stand-in is used with
-    a warning, unless `strict`.
-    """
+def load_vectors(name_or_path: str | os.PathLike[str]) -> WordVectors:
+    """Vectors by their name in the catalogue, or from a file in word2vec's or GloVe's format."""
     names = [each.name for each in catalogue.CATALOGUE.values() if each.kind == "vectors"]
     if isinstance(name_or_path, str) and name_or_path in names:
-        return _named(name_or_path, strict)
+        return _named(name_or_path)
     if not isinstance(name_or_path, str | os.PathLike) or not Path(name_or_path).expanduser().is_file():
         raise UserError(
             f"There is no vector file at {str(name_or_path)!r}. "
@@ -173,19 +163,13 @@ def _local_stand_in(name: str) -> str | None:
     return next((each.name for each in catalogue.stand_ins(name)[::-1] if is_local(each.name)), None)
 
 
-def _named(name: str, strict: bool) -> WordVectors:
+def _named(name: str) -> WordVectors:
     try:
         (path,) = locate(name)
-    except Unavailable:
-        # The last has the most words.
-        substitute = next((each for each in catalogue.stand_ins(name)[::-1] if is_local(each.name)), None)
-        if strict or not substitute:
-            raise
-        warn(
-            f"{name!r} could not be downloaded, so its stand-in {substitute.name!r} is used "
-            f"({substitute.title}). `wordweft fetch {name}` gets the original."
-        )
-        return _named(substitute.name, strict)
+    except Unavailable as error:
+        if substitute := _local_stand_in(name):
+            raise Unavailable(f"{error}\nOr name the stand-in that is here: {substitute}.") from error
+        raise
     resource = catalogue.entry(name)
     key = resource.checksums[0].partition(":")[2][:32]
     return _converted(name, name, path, key, resource.files[0].member, resource.subset)
@@ -219,7 +203,7 @@ def _converted(
 
 
 def _reopened(name: str, folder: Path, source: str | Path) -> WordVectors:
-    return WordVectors(name, folder, source) if _is_whole(folder) else load_vectors(source, strict=True)
+    return WordVectors(name, folder, source) if _is_whole(folder) else load_vectors(source)
 
 
 def _is_whole(folder: Path) -> bool:

@@ -103,7 +103,7 @@ def _splits(corpus_name: str, params: dict[str, Any]) -> tuple[Split, Split]:
     test = corpus.test
     assert test is not None
     if params.keys() >= {"test_size", "neighbours", "synonyms"}:
-        near = load_vectors(params.pop("neighbours"), strict=True)
+        near = load_vectors(params.pop("neighbours"))
         test = enlarged(test, params.pop("test_size"), near.words, near.matrix, params.pop("synonyms"))
     elif "test_size" in params:
         test = augmented_test(corpus, params.pop("test_size"))

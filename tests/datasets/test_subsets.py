@@ -12,7 +12,7 @@ from requirements import missing
 from wordweft import UserError, WordweftWarning
 from wordweft.datasets import catalogue, download
 from wordweft.datasets.subsets import Subset
-from wordweft.models.vectors import load_vectors
+from wordweft.models.vectors.store import default_vectors, load_vectors
 
 ROWS = {"the": [0.5, -1.25], "n't": [2.0, 3.0], "café": [0.1, 1e-05], "king": [4.0, 5.0]}
 
@@ -51,7 +51,7 @@ def test_one_download_gives_the_listed_rows_and_the_whole_table(whole_file, subs
     assert cut.words == ["café", "the"] and cut.matrix[1].tolist() == [0.5, -1.25]
     assert load_vectors("glove-100").words == list(ROWS)
     with pytest.warns(WordweftWarning, match="stand-in 'glove-100'"):
-        assert "n't" in load_vectors("glove")
+        assert "n't" in load_vectors(default_vectors("glove"))
 
 
 @pytest.mark.parametrize("rows", [ROWS | {"the": [0.5, -1.26]}, {"the": ROWS["the"]}])

@@ -22,7 +22,7 @@ from wordweft.datasets import catalogue, integrity
 from wordweft.datasets.catalogue import SAMPLE_FOLDER, File, Resource
 from wordweft.models.vectors import store as module
 from wordweft.models.vectors.files import read_vectors
-from wordweft.models.vectors.store import load_vectors, unknown_vector
+from wordweft.models.vectors.store import default_vectors, load_vectors, unknown_vector
 
 WORDS = ["bank", "Bank", "London", "NASA", "café", "1990"]
 MATRIX = np.arange(-9, 9, dtype=np.float32).reshape(6, 3) / 4
@@ -233,7 +233,7 @@ def test_only_gensims_view_needs_gensim(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim.models", None)
     vectors = load_vectors(write(binary()))
     assert vectors.words == WORDS
-    with pytest.raises(UserError, match="pip install gensim"):
+    with pytest.raises(ImportError, match="gensim"):
         _ = vectors.keyed
 
 
@@ -264,7 +264,7 @@ def test_a_catalogue_entry_is_read_from_its_archive_or_from_another_form(tmp_pat
         np.testing.assert_array_equal(load_vectors("toy").lookup(WORDS), MATRIX)
 
 
-def test_a_stand_in_is_used_with_a_warning_unless_strict(tmp_path, monkeypatch):
+def test_a_stand_in_replaces_a_default_but_never_what_a_user_named(tmp_path, monkeypatch):
     monkeypatch.setenv("WORDWEFT_DATA", str(tmp_path))
     checksum = f"sha256:{hashlib.sha256((SAMPLE_FOLDER / 'vectors.txt').read_bytes()).hexdigest()}"
     small = Resource("glove-subset", "Small", "vectors", (File("small", checksum),), "", "", "glove")
@@ -273,6 +273,6 @@ def test_a_stand_in_is_used_with_a_warning_unless_strict(tmp_path, monkeypatch):
         load_vectors("glove")
     shutil.copy(SAMPLE_FOLDER / "vectors.txt", tmp_path / "small")
     with pytest.warns(WordweftWarning, match="stand-in 'glove-subset'"):
-        assert load_vectors("glove").name == "glove-subset"
-    with pytest.raises(UserError, match="'glove' needs"):
-        load_vectors("glove", strict=True)
+        assert default_vectors("glove") == "glove-subset"
+    with pytest.raises(UserError, match=r"(?s)'glove' needs.*stand-in that is here: glove-subset"):
+        load_vectors("glove")
