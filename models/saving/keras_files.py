@@ -53,8 +53,8 @@ def write_network(network: Any, folder: Path) -> None:
         )
 
 
-def read_network(folder: Path, sparse_input: str | None = None) -> Any:
-    """Back ends declare a sparse input in different ways, so the file is not asked which one is."""
+def read_network(folder: Path, *sparse_inputs: str) -> Any:
+    """Back ends declare a sparse input in different ways, so the file is not asked which ones are."""
     _register_layers()
     path = folder / NETWORK_FILE
     config = checked_config(
@@ -66,7 +66,7 @@ def read_network(folder: Path, sparse_input: str | None = None) -> Any:
     import keras
 
     for layer in config["config"]["layers"]:
-        if layer["name"] == sparse_input:
+        if layer["name"] in sparse_inputs:
             layer["config"]["sparse"] = backend.has_sparse_inputs()
     network = keras.saving.deserialize_keras_object(config, safe_mode=True)
     network.load_weights(path)

@@ -64,6 +64,6 @@ class TextINGClassifier(BatchedClassifier):
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         with backend.sparse_device():
-            self.model_ = read_network(folder, sparse_input="adjacency")
+            self.model_ = read_network(folder, "adjacency")
         self.vocabulary_ = Vocabulary.read(folder)
         self.history_, self.sharpness_ = state["history"], state["sharpness"]
