@@ -4,7 +4,6 @@ A step edits the manifest's `params` and `state` into what `save` writes today. 
 put arrays into `state`, but it never writes there.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +22,10 @@ def upgrade(manifest: Manifest, folder: Path) -> None:
     if "fingerprints" in (training := manifest["training"] or {}):  # The texts' hashes must not travel.
         del training["fingerprints"]
         training["format_version"] = 2
-    for step in _STEPS.get(manifest["estimator"], ()):
+    # The first models were not calibrated, and had no typed arcs.
+    manifest["state"] = {"sharpness": None, "labels": []} | manifest["state"]
+    if step := _STEPS.get(manifest["estimator"]):
         step(manifest, folder)
-
-
-def _uncalibrated(manifest: Manifest, folder: Path) -> None:
-    manifest["state"].setdefault("sharpness", None)
-
-
-def _untyped_arcs(manifest: Manifest, folder: Path) -> None:
-    manifest["state"].setdefault("labels", [])
 
 
 def _identities_between_graphs(manifest: Manifest, folder: Path) -> None:
@@ -50,14 +43,4 @@ def _encoder_half(manifest: Manifest, folder: Path) -> None:
             manifest["state"]["arrays"] = {name: saved[name] for name in names}
 
 
-_STEPS: dict[str, list[Callable[[Manifest, Path], None]]] = {
-    "WeftClassifier": [_encoder_half],
-    "LinearClassifier": [],
-    "InductGCNClassifier": [_uncalibrated],
-    "InductSGCClassifier": [_uncalibrated],
-    "InductS2GCClassifier": [_uncalibrated],
-    "InductTensorGCNClassifier": [_uncalibrated, _identities_between_graphs],
-    "TextINGClassifier": [_uncalibrated],
-    "SentenceClassifier": [_uncalibrated, _untyped_arcs],
-    "ContextualEmbedder": [_untyped_arcs],
-}
+_STEPS = {"WeftClassifier": _encoder_half, "InductTensorGCNClassifier": _identities_between_graphs}
