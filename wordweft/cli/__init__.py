@@ -28,7 +28,7 @@ FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
 
-_ON_FILES = ("train", "predict", "evaluate", "compare", "audit", "embed", "draw")
+_ON_FILES = ("train", "predict", "evaluate", "compare", "audit", "suggest", "embed", "draw")
 for _name in (*_ON_FILES, "fetch", "doctor", "replicate", "verify", "report", "benchmark"):
     app.command()(getattr(import_module(f"wordweft.cli.{_name}"), _name))
 
