@@ -3,7 +3,6 @@
 import random
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import takewhile
 from math import isfinite
 from numbers import Real
@@ -15,7 +14,6 @@ from sklearn.metrics import f1_score
 from sklearn.pipeline import Pipeline
 
 from wordweft.errors import UserError
-from wordweft.models.copies import copy_groups
 from wordweft.models.induct.baselines.transductive import joint_graph
 from wordweft.replication.benchmark import corpora, variants
 from wordweft.replication.engine.cells import Cell, Outcome
@@ -46,8 +44,7 @@ def classify(cell: Cell) -> Outcome:
 
     sizes, started = {"train": len(train), "unlabeled": len(unlabeled)}, perf_counter()
     if isinstance(model, variants.TRANSDUCTIVE):
-        graph = joint_graph(train.texts, train.labels, scored.texts)
-        graph = replace(graph, groups=copy_groups(train.texts, group_copies=bool(attached)))
+        graph = joint_graph(train.texts, train.labels, scored.texts, group_copies=bool(attached))
         prepared: Any = model.prepare(graph)
         answers = model.fit_prepared(graph, prepared).transduction_
     else:

@@ -16,7 +16,6 @@ from sklearn.svm import SVC
 from wordweft.datasets.augment import enlarged
 from wordweft.datasets.corpora import Split, augmented_test, limited, load_corpus
 from wordweft.errors import unknown_name
-from wordweft.models.copies import papers_splits
 from wordweft.models.induct.baselines.cnn_lstm import SequenceBaseline
 from wordweft.models.induct.baselines.transductive import SGC, OneLayerSGC, TextGCN, UntunedSGC, joint_graph
 from wordweft.models.induct.graph import build_graph
@@ -58,7 +57,6 @@ class _Experiment:
 _last: dict[Cell, _Experiment] = {}
 
 
-@papers_splits()
 def classify(cell: Cell) -> Outcome:
     """Fit one model with one seed, and score it on the test set."""
     seedless = replace(cell, seed=0)

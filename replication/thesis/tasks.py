@@ -10,7 +10,6 @@ import numpy as np
 from wordweft.datasets.corpora import Corpus, Split, load_corpus, sentences
 from wordweft.errors import WordweftWarning
 from wordweft.files import cache_folder
-from wordweft.models.copies import papers_splits
 from wordweft.models.linear import LinearClassifier
 from wordweft.models.thesis.classifier import SentenceClassifier
 from wordweft.models.thesis.embedder import ContextualEmbedder
@@ -21,7 +20,6 @@ from wordweft.replication.pipeline import pipeline_folder
 from wordweft.replication.thesis import weights
 
 
-@papers_splits()
 def train_embedder(cell: Cell) -> tuple[Outcome, bytes]:
     fixed = {"structure", "random_state", "checkpoint"}
     cell.refuse_unused("sentences", *(ContextualEmbedder().get_params().keys() - fixed))
@@ -62,7 +60,6 @@ def train_embedder(cell: Cell) -> tuple[Outcome, bytes]:
     return outcome, artifact
 
 
-@papers_splits()
 def classify(cell: Cell) -> Outcome:
     # The cell's needs and resources choose the input, and only the graph structures have edges.
     fixed = {"structure", "random_state", "vectors", "embedder", "cache_embeddings"}

@@ -45,15 +45,13 @@ class JointGraph(TrainingLabels):
     graph_seconds: float
 
 
-def joint_graph(texts: Texts, labels: Labels, unlabeled: Texts) -> JointGraph:
+def joint_graph(texts: Texts, labels: Labels, unlabeled: Texts, group_copies: bool = False) -> JointGraph:
     rows, classes, targets = check_training_set(texts, labels)
     everything = rows + check_texts(unlabeled)
     started = perf_counter()
     adjacency = normalize(build_graph(Vocabulary.learn_and_encode(everything)[1]).adjacency)
-    seconds = perf_counter() - started
-    return JointGraph(
-        classes, targets, copy_groups(rows), adjacency, slice(len(rows), len(everything)), seconds
-    )
+    seconds, groups = perf_counter() - started, copy_groups(rows, group_copies)
+    return JointGraph(classes, targets, groups, adjacency, slice(len(rows), len(everything)), seconds)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
