@@ -135,12 +135,12 @@ def _numbers(name: str, values: Any) -> Any:
 def _tensor(value: Any) -> Any:
     if issparse(value):
         return to_sparse_tensor(value)
-    return value if is_sparse(value) or keras.ops.is_tensor(value) else np.asarray(value)
+    return _loaded(value) if is_sparse(value) or keras.ops.is_tensor(value) else np.asarray(value)
 
 
 def _loaded(value: Any) -> Any:
     """Spektral's loaders make TensorFlow's sparse tensors, whatever the back end."""
-    if _BACKEND == "tensorflow" or not is_sparse(value):
+    if _BACKEND == "tensorflow" or not hasattr(value, "dense_shape"):
         return value
     values, indices, shape = map(np.asarray, (value.values, value.indices, value.dense_shape))
     matrix = coo_array((values, indices.T), tuple(shape))

@@ -1,5 +1,6 @@
 """Three of Spektral's filters for Keras 3. Each takes Spektral's arguments, and `ARMAConv`'s inputs."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -7,7 +8,7 @@ import numpy as np
 import spektral
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import ArpackNoConvergence, eigs
+from scipy.sparse.linalg import ArpackNoConvergence, eigs, eigsh
 
 from wordweft.models.layers.equations import activated, zero_padding
 from wordweft.models.layers.graph_layer import Convolution, dense, node_mask
@@ -54,16 +55,18 @@ class ChebConv(Convolution, spektral.layers.ChebConv):
 
 
 def _largest_eigenvalue(laplacian: Any) -> float:
-    """Its absolute value. Where the search does not settle, as on a long cycle, it is the upper bound, 2."""
+    """Its absolute value, or the upper bound 2 if the search does not settle, as on a long one-way cycle."""
     matrix = coo_array(laplacian, dtype=float, copy=True)
     # An arc that lies on no cycle changes no eigenvalue, but it misleads the search.
     _, component = connected_components(matrix, connection="strong")
     matrix.data[component[matrix.row] != component[matrix.col]] = 0
     if len(component) <= _MOST_NODES_AS_DENSE:
-        return float(np.abs(np.linalg.eigvals(matrix.toarray())).max(initial=0))
-    start = np.random.default_rng(0).random(len(component))
+        return float(np.abs(np.linalg.eigvals(matrix.toarray())).max())
+    matrix, start = matrix.tocsr(), np.random.default_rng(0).random(len(component))
+    undirected = abs(matrix - matrix.T).max() < 1e-6
+    search = partial(eigsh, k=1) if undirected else partial(eigs, k=6, maxiter=1000)
     try:
-        return float(np.abs(eigs(matrix.tocsr(), 6, v0=start, ncv=40, maxiter=300, tol=1e-8)[0]).max())
+        return float(np.abs(search(matrix, v0=start, ncv=40, tol=1e-7)[0]).max())
     except ArpackNoConvergence:
         return 2.0
 

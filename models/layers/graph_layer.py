@@ -193,6 +193,8 @@ class Convolution(GraphLayer):
         a = a if issparse(a) else np.asarray(a)
         if a.ndim not in (2, 3) or a.shape[-1] != a.shape[-2]:
             raise ValueError(f"`a` must have the shape ([batch], nodes, nodes), not {a.shape}.")
+        if not a.shape[-1]:  # Spektral fails on a graph with no nodes.
+            return a
         if a.ndim == 3:  # Spektral writes a batch's results into its own dtype, so integers give zeros.
             return np.array(cls.preprocess(list(a)))
         return cls._filter(a.astype(float) if a.dtype.kind in "biu" else a)

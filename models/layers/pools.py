@@ -42,14 +42,15 @@ class Pool(GraphLayer):
                 return pooled
             return (pooled[0][None], pooled[1]) if isinstance(pooled, tuple) else pooled[None]
         x, ids = inputs[0], ops.cast(ops.reshape(inputs[1], [-1]), "int32")
-        nodes, marks = ops.shape(x)[0], ops.shape(ids)[0] - ops.shape(x)[0]
+        nodes = ops.shape(x)[0]
+        told = ops.shape(ids)[0] - nodes if graphs is None else graphs
         if private_api.only_shapes_are_wanted():
-            ids, count = ids[:nodes], marks or nodes
+            ids, count = ids[:nodes], told or nodes
         else:
             ids = ops.take(ids, ops.nonzero(ids >= 0)[0])
             self._check_ids(x, ids, differ(ids.shape[0], x.shape[0]))
-            count = ops.max(ops.concatenate([ids + 1, ops.full([1], marks, "int32")]))
-        return self._pool(*self._cast(x), mask=node_mask(mask), graph_ids=ids, graphs=graphs or count)
+            count = ops.max(ops.concatenate([ids + 1, ops.full([1], told, "int32")]))
+        return self._pool(*self._cast(x), mask=node_mask(mask), graph_ids=ids, graphs=count)
 
     def _pool(self, x: Any, **options: Any) -> Any:
         return equations.pool(x, self._how, **options)

@@ -186,3 +186,16 @@ def test_wrong_arguments_are_named():
         whole_graph([np.eye(2), np.eye(2)], [0, 1], sample_weight=[1, 0, 1])
     with pytest.raises(TypeError, match="`targets` must be a dense array of real numbers"):
         whole_graph([np.eye(2), np.eye(2)], ["billing", "delivery"])
+
+
+@pytest.mark.skipif(not SPARSE, reason="JAX takes no sparse input")
+def test_a_sparse_graph_trains_under_kerass_global_mixed_precision():
+    (x, a), y = graph(12), RNG.normal(size=(12, 2))
+    keras.config.set_dtype_policy("mixed_bfloat16")
+    try:
+        model = node_model()
+    finally:
+        keras.config.set_dtype_policy("float32")
+    found = model.predict(whole_graph([x, a]), verbose=0)
+    np.testing.assert_allclose(found.astype("float32"), gcn(model.get_weights(), x, a), atol=0.05)
+    assert_it_learns(model, whole_graph([x, a], y), steps=1)

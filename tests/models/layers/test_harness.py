@@ -274,6 +274,14 @@ def test_chebyshevs_matrix_is_right_and_repeats_on_any_sparse_graph(shape, nodes
     np.testing.assert_allclose(first, second, atol=1e-12)
 
 
+def test_chebyshevs_matrix_where_the_largest_eigenvalues_lie_close():
+    """On a ring whose nodes reach two steps each way, they are 1 - (cos t + cos 2t) / 2, up to 25 / 16."""
+    ring = sum(sparse.eye_array(2000, k=k) for k in (1, 2, 1998, 1999))
+    np.testing.assert_allclose(
+        ChebConv.preprocess((ring + ring.T).tocsr()).diagonal(), 32 / 25 - 1, atol=1e-4
+    )
+
+
 @pytest.mark.parametrize("dtype", [bool, int, "float32"])
 def test_preprocess_normalises_any_dtype_alone_or_in_a_batch(dtype):
     path, edge = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], dtype), 6**-0.5
@@ -285,6 +293,7 @@ def test_preprocess_normalises_any_dtype_alone_or_in_a_batch(dtype):
         np.testing.assert_allclose(found, [expected] * 7, atol=1e-6)
     with pytest.raises(ValueError, match=r"`a` must have the shape .* not \(2, 3\)"):
         GCNConv.preprocess(path[:2])
+    assert GCNConv.preprocess(sparse.csr_array(path[:0, :0])).shape == (0, 0)
 
 
 def test_attention_without_self_loops_with_its_heads_averaged_and_its_coefficients():
