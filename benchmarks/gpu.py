@@ -13,7 +13,7 @@ after each part, and exits with 1 if a part failed or ran out of time. A missed 
     speed      sentences a second at the thesis's sizes, and from them the hours of `--scale paper`
     host       the host's share of a step and of a batch, and its ratio to another checkout's (`--beside`)
 
-`host` alone needs no `prepare`, where wordweft's dependencies are installed.
+`epoch` and `host` need no `prepare`, where wordweft's dependencies and data are installed.
 With `--device cpu`, one core stands for the GPU and times are processor time. That is a rehearsal.
 """
 
@@ -217,7 +217,7 @@ def run(options: argparse.Namespace) -> int:
     report: Figures = {"backend": options.backend, "device": options.device}
     with tempfile.TemporaryDirectory() as folder:
         sys.path.insert(0, str(install(ROOT, Path(folder, "checkout"))))
-        if options.parts != ["host"]:
+        if (options.pack / "files.zip").exists() or not {*(options.parts or PARTS)} <= {"epoch", "host"}:
             unpack(options.pack, Path(folder))
         from wordweft.replication.engine.worker import ENVIRONMENT, processor
 

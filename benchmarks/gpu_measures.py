@@ -104,7 +104,7 @@ def epochs(graph: str, seconds: float) -> Figures:
     """The median of a training step and a validation pass, on the same graph and widths."""
     corpus, now, starts = load_corpus("R8"), clock(), []
     train = corpus.train if graph == "full" else limited(corpus)[0]
-    model = InductGCNClassifier(epochs=10**6, patience=10**6, random_state=0)
+    model = InductGCNClassifier(epochs=10**6, patience=10**6, min_texts=1, random_state=0)
     prepared = model.prepare(train.texts, train.labels)
 
     def timed(epoch: Callable[..., Any]) -> Callable[..., Any]:
@@ -125,7 +125,7 @@ def epochs(graph: str, seconds: float) -> Figures:
     loop = prepared.trainer._trainer
     loop.step = timed(loop.step)  # Each epoch ends by reading its losses, so the GPU has finished it.
     ours, theirs = milliseconds(lambda: model.fit_prepared(prepared)), {}
-    for path, epoch in peer_epochs(CorpusGraphBuilder().fit(train.texts), prepared.targets).items():
+    for path, epoch in peer_epochs(CorpusGraphBuilder(min_texts=1).fit(train.texts), prepared.targets).items():
         theirs[path] = milliseconds(lambda epoch=epoch: list(iter(timed(epoch), None)))
     return {"edges": prepared.graph.adjacency_.nnz, "wordweft, ms": ours, "PyTorch Geometric, ms": theirs}
 

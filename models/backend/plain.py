@@ -107,9 +107,11 @@ def to_sparse_tensor(matrix: Any) -> Any:
     _refuse("A sparse matrix", ", or pass a dense array")
 
 
-def PreparedMatrix(matrix: Any, symmetric: bool = False) -> Any:
+class PreparedMatrix:
     """A constant sparse tensor, in CSR form with its transpose, unless it is promised to be `symmetric`."""
-    _refuse("A sparse matrix", ", or pass a dense array")
+
+    def __init__(self, matrix: Any, symmetric: bool = False) -> None:
+        _refuse("A sparse matrix", ", or pass a dense array")
 
 
 def is_sparse_tensor(value: Any) -> bool:
@@ -124,6 +126,11 @@ def sparse_product(a: Any, b: Any) -> Any:
 
 def entries(a: Any) -> tuple[Any, Any, Any]:
     """The rows, columns and values that a sparse tensor of rank 2 stores."""
+    _refuse("A sparse matrix")
+
+
+def ones_at(rows: Any, columns: Any, like: Any) -> Any:
+    """A sparse tensor of the shape of `like`, with a one at each of these places."""
     _refuse("A sparse matrix")
 
 

@@ -131,7 +131,8 @@ class Prefixes(Encoded):
 def encode(texts: Sequence[Words], lookup: Lookup, graph: sparse.csr_array | None = None) -> Encoded:
     rows: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     ids = np.fromiter(map(rows.__getitem__, chain.from_iterable(words or [""] for words in texts)), np.int32)
-    static = np.pad(lookup(list(rows)[1:]), ((1, 0), (0, 0)))
+    static = lookup(list(rows))
+    static[0] = 0
     lengths = node_counts(texts)
     return Encoded(lengths, np.cumsum(lengths) - lengths, ids, static, graph)
 

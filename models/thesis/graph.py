@@ -68,13 +68,13 @@ def filtered(graphs: sparse.csr_array) -> sparse.csr_array:
 def filtered_batch(heads: NDArray[np.integer[Any]], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """What `filtered` makes of both kinds of edge, to the last bit, as the dense graphs of a padded batch."""
     length, real = mask.shape[1], mask.ravel()
-    offsets = (heads - np.arange(length)).ravel()
+    offsets = (heads - np.arange(length, dtype=np.int32)).ravel()
     words = np.flatnonzero((np.abs(offsets) > 1) & real)  # Any other arc is an edge already.
     offsets = offsets[words]
     degrees = np.bincount(np.concatenate([words, words + offsets]), minlength=mask.size).reshape(mask.shape)
     degrees[:, 1:] += 1
     degrees[:, :-1] += mask[:, 1:]
-    scales = np.power(degrees.astype(np.float32) + 1, -0.5) * mask
+    scales = np.power(np.arange(1, length + 2, dtype=np.float32), -0.5).take(degrees) * mask
     graphs = np.zeros((len(mask), length * length), np.float32)
     graphs[:, :: length + 1] = scales * scales
     graphs[:, 1 :: length + 1] = graphs[:, length :: length + 1] = scales[:, 1:] * scales[:, :-1]

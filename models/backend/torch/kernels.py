@@ -63,6 +63,10 @@ def dropout(x: Any, rate: float, stream: keras.random.SeedGenerator) -> Any:
     """Keras's own would read the stream's state back from the device at every call."""
     if not hasattr(stream, "generator"):
         return keras.random.dropout(x, rate, seed=stream)
+    if x.is_cpu and float(rate * 256).is_integer():  # There `bernoulli_` draws eight bytes for each value.
+        words = torch.empty(-(-x.numel() // 8), dtype=torch.int64)
+        draws = words.random_(-(2**63), None, generator=stream.generator).view(torch.uint8)[: x.numel()]
+        return x * draws.view(x.shape).ge_(int(rate * 256)).to(x.dtype).div_(1 - rate)
     return x * torch.empty_like(x).bernoulli_(1 - rate, generator=stream.generator).div_(1 - rate)
 
 
