@@ -125,7 +125,9 @@ def epochs(graph: str, seconds: float) -> Figures:
     loop = prepared.trainer._trainer
     loop.step = timed(loop.step)  # Each epoch ends by reading its losses, so the GPU has finished it.
     ours, theirs = milliseconds(lambda: model.fit_prepared(prepared)), {}
-    for path, epoch in peer_epochs(CorpusGraphBuilder(min_texts=1).fit(train.texts), prepared.targets).items():
+    for path, epoch in peer_epochs(
+        CorpusGraphBuilder(min_texts=1).fit(train.texts), prepared.targets
+    ).items():
         theirs[path] = milliseconds(lambda epoch=epoch: list(iter(timed(epoch), None)))
     return {"edges": prepared.graph.adjacency_.nnz, "wordweft, ms": ours, "PyTorch Geometric, ms": theirs}
 
