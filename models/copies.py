@@ -4,9 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
@@ -34,18 +32,6 @@ _FEWEST_STOCK, _RAREST_PHRASES, _CANDIDATES = 4, 12, 3
 _SHARED_WEIGHT, _LEAST_SHARED_WEIGHT, _TELLING_WEIGHT = 0.7, 0.35, 2.5
 _GREETING, _SIGNATURE, _TELLING_WORDS = 6, 14, 6  # In words.
 
-_by_row = ContextVar("by_row", default=False)
-
-
-@contextmanager
-def papers_splits() -> Iterator[None]:
-    """In here no text is a copy, so rows are held out at random, as the papers do. R8 has copies."""
-    token = _by_row.set(True)
-    try:
-        yield
-    finally:
-        _by_row.reset(token)
-
 
 def wording(text: str) -> str:
     """A text's words and emoji, without case, punctuation, numbers, codes and addresses."""
@@ -65,7 +51,7 @@ def fingerprint(text: str) -> bytes:
 
 def copy_groups(texts: Sequence[str], group_copies: bool = True) -> Groups:
     """The groups of near-copies. Without `group_copies`, each row is a group."""
-    if _by_row.get() or not group_copies:
+    if not group_copies:
         return np.arange(len(texts))
     return fingerprint_groups(list(map(fingerprint, texts)))
 

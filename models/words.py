@@ -139,8 +139,8 @@ def look_up(words: list[str], rows: Mapping[str, int]) -> NDArray[np.intp]:
 
 def rows_of(table: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
     """These rows of a table, which may be empty, with zeros for -1."""
-    found = np.zeros((len(rows), *table.shape[1:]), table.dtype)
-    found[rows >= 0] = table[rows[rows >= 0]]
+    found = table.take(rows, axis=0) if len(table) else np.zeros((len(rows), *table.shape[1:]), table.dtype)
+    found[rows < 0] = 0
     return found
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordweft.errors import UserError
 from wordweft.models.base import ClassWeight, Labels, Texts, check_texts, draw_seed
-from wordweft.models.copies import fingerprint, fingerprint_groups
+from wordweft.models.copies import copy_groups
 from wordweft.models.encoder.choice import EncoderSettings
 from wordweft.models.parameters import MAX_VOCABULARY, check_params, memory_limit
 from wordweft.models.scores.calibration import Matrix, Rows, folds_with_copies
@@ -89,11 +89,7 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         self._check_memory(words, len(classes), len(extra))
         encoder = self._find_encoder()
         with progress("Reading the words", 1):
-            groups = (
-                fingerprint_groups(list(map(fingerprint, rows + extra)))
-                if self.group_copies
-                else np.arange(len(rows + extra))
-            )
+            groups = copy_groups(rows + extra, self.group_copies)
             shared = SharedWords(damped(words.counts()), groups, self.min_texts)
             shared.warn_if_few(len(rows))
             views, pool = _read_unlabelled(words, shared, len(rows), seed)
@@ -133,7 +129,9 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         solver = 4 * min(classes, CLASSES_AT_ONCE) * (14 * texts + 4 * features)
         graph = 24 * min(vocabulary, word_graph.BLOCK) * min(vocabulary, word_graph.CONTEXTS)
         graph += 12 * word_graph.WIDTH * (vocabulary + texts)
-        needed = 40 * len(words.indices) + 1500 * vocabulary + max(table + solver, graph if unlabelled else 0)
+        copies = 30 * len(words.indices)
+        needed = 40 * len(words.indices) + 1500 * vocabulary
+        needed += max(copies, table + solver, graph if unlabelled else 0)
         needed += 0 if self.encoder is None else _ENCODER_BYTES + _VECTOR_BYTES * embedded
         limit = memory_limit(self.max_memory_gb)
         if needed > limit:

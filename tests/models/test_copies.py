@@ -98,7 +98,7 @@ def test_a_group_is_named_by_its_first_row_and_holds_every_repeat(texts):
     assert groups[: len(texts)].tolist() == groups[len(texts) :].tolist()
 
 
-def test_the_papers_splits_know_no_copies():
+def test_grouping_can_be_turned_off():
     assert copy_groups(["a", "a"], group_copies=False).tolist() == [0, 1]
     assert copy_groups(["a", "a"]).tolist() == [0, 0]
 
