@@ -60,6 +60,11 @@ def gradients(loss: Callable[[], Sequence[Any]], weights: Sequence[Any]) -> tupl
     _refuse("Training")
 
 
+def bytes_made(work: Callable[[], Any]) -> int:
+    """Run `work`, and add up the sizes of the dense tensors that it makes on the way."""
+    _refuse("Training")
+
+
 def clip(gradients: Sequence[Any], length: float) -> list[Any]:
     """The gradients, scaled down together so that they are at most this long."""
     _refuse("Training")

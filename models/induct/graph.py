@@ -30,6 +30,21 @@ def normalize(matrix: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((weights, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def edges_of(adjacency: sparse.csr_array) -> sparse.csr_array:
+    """Undo `normalize`, and drop the self-loops. Each had the weight 1, so it tells its node's degree."""
+    scale = sparse.diags_array(adjacency.diagonal() ** -0.5)
+    return sparse.csr_array(scale @ (adjacency - sparse.diags_array(adjacency.diagonal())) @ scale)
+
+
+def with_vectors(features: sparse.csr_array, vectors: NDArray[np.float32] | None) -> sparse.csr_array:
+    """The features, and beside them an encoder's vectors of the documents. The words, below, get zeros."""
+    if vectors is None:
+        return features
+    beside = sparse.csr_array(vectors)
+    beside.resize(features.shape[0], vectors.shape[1])
+    return sparse.hstack([features, beside], format="csr")
+
+
 def identity(size: int) -> sparse.csr_array:
     return sparse.eye_array(size, dtype=np.float32, format="csr")
 

@@ -4,8 +4,10 @@ Equations 7, 8 and 10 of the paper are concatenations. They are multiplied out h
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,9 +37,17 @@ def leads(logits: NDArray[np.float64]) -> NDArray[np.float64]:
     return logits - np.where(logits == best, second, best)
 
 
+def per_length(logits: NDArray[np.float64], edges: sparse.csr_array) -> NDArray[np.float64]:
+    """The logits over one plus the length of the edges, which makes long and short texts comparable."""
+    return logits / (1 + np.sqrt(edges.astype(np.float64).power(2).sum(axis=1))[:, None])
+
+
 @dataclass(frozen=True)
 class FrozenWeights:
-    """The weights of `InductiveGCN`, in its order, and the training set's inverse document frequencies."""
+    """The weights of `InductiveGCN`, in its order, and the training set's inverse document frequencies.
+
+    With an encoder, `hidden_kernel` has a row for each of a vector's numbers, after those of the words.
+    """
 
     hidden_kernel: Weights
     hidden_bias: Weights
@@ -52,16 +62,14 @@ class FrozenWeights:
 
     def logits(self, documents: Documents, relu: bool) -> NDArray[np.float64]:
         edges, features = tf_idf(documents, self.idf)
-        return self._output(edges, self._hidden(edges, features, relu))
+        return self._output(edges, self._hidden(edges, features, relu, documents.vectors))
 
     def scores(self, documents: Documents, relu: bool) -> NDArray[np.float64]:
-        """The logits over one plus the length of the edges, which makes long and short texts comparable."""
         edges, features = tf_idf(documents, self.idf)
-        lengths = np.sqrt(edges.astype(np.float64).power(2).sum(axis=1))
-        return self._output(edges, self._hidden(edges, features, relu)) / (1 + lengths[:, None])
+        return per_length(self._output(edges, self._hidden(edges, features, relu, documents.vectors)), edges)
 
     def hidden(self, documents: Documents, relu: bool) -> Weights:
-        return self._hidden(*tf_idf(documents, self.idf), relu)
+        return self._hidden(*tf_idf(documents, self.idf), relu, documents.vectors)
 
     def word_margins(self) -> NDArray[np.float64]:
         """Words by classes: how much more an edge to the word adds to the class's logit than to any other's.
@@ -70,14 +78,16 @@ class FrozenWeights:
         """
         return leads(self._word_logits)
 
-    def contributions(self, documents: Documents, relu: bool) -> sparse.csr_array:
-        """Documents by words: each word's share of the margin between the best class and the next.
+    def contributions(
+        self, documents: Documents, relu: bool, scores: NDArray[np.float64]
+    ) -> sparse.csr_array:
+        """Documents by words: each word's share of the margin between the two classes of best `scores`.
 
         With the ReLU's pattern held as it is, the logits are linear in the words, so the shares are exact.
         """
         edges, features = tf_idf(documents, self.idf)
-        hidden = self._hidden(edges, features, relu)
-        best, second = np.argsort(-self._output(edges, hidden), axis=1, kind="stable")[:, :2].T
+        hidden = self._hidden(edges, features, relu, documents.vectors)
+        best, second = np.argsort(-scores, axis=1, kind="stable")[:, :2].T
         direction = (self.output_kernel.T[best] - self.output_kernel.T[second]) * (hidden > 0 if relu else 1)
         rows, words = np.repeat(np.arange(len(documents)), np.diff(edges.indptr)), edges.indices
         through_words = self._word_logits[words, best[rows]] - self._word_logits[words, second[rows]]
@@ -85,13 +95,26 @@ class FrozenWeights:
         shares = edges.data * through_words + (edges.data + features.data) * through_self
         return sparse.csr_array((shares, words, edges.indptr), shape=edges.shape)
 
-    def _hidden(self, edges: sparse.csr_array, features: sparse.csr_array, relu: bool) -> Weights:
+    def write(self, folder: Path) -> dict[str, Any]:
+        np.savez(folder / "weights.npz", **{field.name: getattr(self, field.name) for field in fields(self)})
+        return {}
+
+    @classmethod
+    def read(cls, folder: Path, state: dict[str, Any]) -> Self:
+        with np.load(folder / "weights.npz") as arrays:
+            return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+
+    def _hidden(
+        self, edges: sparse.csr_array, features: sparse.csr_array, relu: bool, vectors: Weights | None = None
+    ) -> Weights:
         """Equation 9, on equations 7 and 8.
 
         A_B = [E_B, I] (7) times the words' one-hot rows above the documents' features (8) is E_B + features.
         """
         both = sparse.csr_array((edges.data + features.data, edges.indices, edges.indptr), shape=edges.shape)
-        hidden = both @ self.hidden_kernel + self.hidden_bias
+        hidden = both @ self.hidden_kernel[: len(self.idf)] + self.hidden_bias
+        if vectors is not None:
+            hidden += np.einsum("nd,dh->nh", vectors, self.hidden_kernel[len(self.idf) :])
         return np.maximum(hidden, 0) if relu else hidden
 
     def _output(self, edges: sparse.csr_array, hidden: Weights) -> NDArray[np.float64]:

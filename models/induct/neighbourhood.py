@@ -25,7 +25,7 @@ _ROW, _EDGE, _WIDEST_EDGE = 19, 85, 5
 
 def draw_neighbourhood(model: "InductiveClassifier", text: str, title: str) -> "Figure":
     canvas, vocabulary = Canvas(), model.vocabulary_.words
-    row = model.weights_.contributions(model.vocabulary_.encode([text]), model._relu)
+    row = model._contributions(model._encode([text]))
     shares = {int(word): share for word, share in zip(row.indices, row.data, strict=True) if share}
     if not shares:
         return canvas.finish((title, text), (0, 0, 0), [], "The text has no word that this model knows.")

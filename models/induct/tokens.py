@@ -89,6 +89,8 @@ class Documents:
     ids: NDArray[np.int32]
     starts: NDArray[np.int64]
     vocabulary_size: int
+    vectors: NDArray[np.float32] | None = None
+    """An encoder's, one a document."""
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -104,7 +106,8 @@ class Documents:
         """These documents, in this order, each cut to `max_length`."""
         lengths = np.minimum(self.starts[rows + 1] - self.starts[rows], max_length or len(self.ids))
         starts = np.concatenate([[0], np.cumsum(lengths)])
-        return Documents(self.ids[ranges(self.starts[rows], lengths)], starts, self.vocabulary_size)
+        vectors = None if self.vectors is None else self.vectors[rows]
+        return Documents(self.ids[ranges(self.starts[rows], lengths)], starts, self.vocabulary_size, vectors)
 
     def counts(self) -> sparse.csr_array:
         """How often each document has each word."""
@@ -149,6 +152,7 @@ class Vocabulary(Mapping[str, int]):
             kept &= texts_having(tokens.counts(), groups) >= min_texts
         words = sorted({tokens.vocabulary[index] for index in np.flatnonzero(kept)}.difference(STOP_WORDS))
         if not any(character.isalnum() for word in words for character in word):
+            warn_if_mostly_discarded(texts, np.zeros(len(texts), np.int64))  # That would be the cause.
             spread = f", in {min_texts} texts that are no near-copies (min_texts)," if min_texts > 1 else ""
             raise UserError(
                 f"The texts have no usable words: this model needs ASCII words that occur {min_count} times "

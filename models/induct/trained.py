@@ -1,12 +1,13 @@
 """What the InducT models do once trained: label, embed, explain and save, all from their frozen weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils import TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
     import keras
     from gensim.models import KeyedVectors
 
+    from wordweft.models.induct.joined import JoinedNetwork
+
+    Frozen = FrozenWeights | JoinedNetwork
 
 _TEXTS_AT_A_TIME = 1024
 _EXPLAINED_AT_A_TIME = 256
@@ -63,10 +67,10 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     can_explain = True
     _draw = draw_neighbourhood
     _activation: ClassVar[str | None] = "relu"
-    _keyed: "tuple[FrozenWeights, KeyedVectors] | None" = None
+    _keyed: "tuple[Frozen, KeyedVectors] | None" = None
 
     vocabulary_: Vocabulary
-    weights_: FrozenWeights
+    weights_: "Frozen"
     history_: History
     validation_rows_: NDArray[np.intp]
     sharpness_: float | None
@@ -75,35 +79,41 @@ class InductiveClassifier(TextClassifier, GraphSettings):
     def model_(self) -> "keras.Model":
         raise NotImplementedError
 
-    def _keep(self, weights: FrozenWeights, history: History, graph: CorpusGraphBuilder, run: Run) -> Self:
+    def _keep(
+        self, weights: "Frozen", history: History, vocabulary: Vocabulary, documents: Documents, run: Run
+    ) -> Self:
         """The last step of a fit."""
-        self.classes_, self.vocabulary_ = run.labels.classes, graph.vocabulary_
+        self.classes_, self.vocabulary_ = run.labels.classes, vocabulary
         self.weights_, self.history_ = weights, history
         self.validation_rows_ = np.flatnonzero(run.held_out)
-        self.sharpness_ = self._fit_sharpness(graph.documents_, run) if self.calibrate else None
+        self.sharpness_ = self._calibrate(documents, run)
         return self
 
-    def _fit_sharpness(self, documents: Documents, run: Run) -> float:
+    def _calibrate(self, documents: Documents, run: Run) -> float | None:
         """What is calibrated is the logits over one plus the length of the edges.
 
         A new document's edges are not normalised, so its logits grow with its length, and equation 11 is all
         but certain of any text.
         """
+        if not self.calibrate:
+            return None
+        held_out, rows, typical = self._judged(documents, run)
+        targets, weights = run.labels.targets[rows], run.sample_weight[rows]
+        return fit_sharpness(self._scores(held_out), targets, self._scores(typical), weights)
+
+    def _judged(self, documents: Documents, run: Run) -> tuple[Documents, NDArray[np.intp], Documents]:
+        """The validation texts as if they were new, their rows, and some typical texts."""
         # A held-out text is judged once, and its copies lend it no words.
-        held, labels = self.validation_rows_, run.labels
+        held, groups = self.validation_rows_, run.labels.groups
         kept = np.delete(np.arange(len(documents)), held)
-        kept = np.union1d(kept, once := held[np.unique(labels.groups[held], return_index=True)[1]])
-        documents, targets, rows = documents.take(kept), labels.targets[kept], np.searchsorted(kept, once)
-        held_out = as_if_new(documents, rows, labels.groups[kept], self.min_count, self.min_texts)
-        readable = self.vocabulary_.count_words(held_out) > 0  # The others get no confidence in any case.
+        kept = np.union1d(kept, once := held[np.unique(groups[held], return_index=True)[1]])
+        documents, rows = documents.take(kept), np.searchsorted(kept, once)
+        held_out = as_if_new(documents, rows, groups[kept], self.min_count, self.min_texts)
+        # Without an encoder, a text with no known word gets no confidence in any case.
+        readable = np.flatnonzero(self.vocabulary_.count_words(held_out) + (documents.vectors is not None))
         typical = np.flatnonzero(documents.lengths)
         typical = typical[:: max(1, len(typical) // _TYPICAL_TEXTS)]
-        return fit_sharpness(
-            self.weights_.scores(held_out, self._relu)[readable],
-            targets[rows[readable]],
-            self.weights_.scores(documents.take(typical), self._relu),
-            run.sample_weight[once[readable]],
-        )
+        return held_out.take(readable), once[readable], documents.take(typical)
 
     def transform(self, texts: Texts) -> NDArray[np.float32]:
         """One row of `hidden_units` numbers a text: its node after the first layer (equation 9)."""
@@ -141,23 +151,28 @@ class InductiveClassifier(TextClassifier, GraphSettings):
 
     def _encoded(self, texts: list[str], size: int = _TEXTS_AT_A_TIME) -> Iterator[Documents]:
         """At least one batch, so that no texts still give an array of the right width."""
-        return (
-            self.vocabulary_.encode(texts[start : start + size]) for start in range(0, len(texts) or 1, size)
-        )
+        return (self._encode(texts[start : start + size]) for start in range(0, len(texts) or 1, size))
+
+    def _encode(self, texts: list[str]) -> Documents:
+        return self.vocabulary_.encode(texts)
+
+    def _scores(self, documents: Documents, calibrated: bool = True) -> NDArray[np.float64]:
+        return (self.weights_.scores if calibrated else self.weights_.logits)(documents, self._relu)
+
+    def _contributions(self, documents: Documents) -> sparse.csr_array:
+        return self.weights_.contributions(documents, self._relu, self._scores(documents))
 
     def _score(self, texts: list[str]) -> Scores:
         warn_if_mostly_discarded(texts)
-        score = self.weights_.logits if self.sharpness_ is None else self.weights_.scores
         logits, known = [], []
         for documents in self._encoded(texts):
-            logits.append(score(documents, self._relu))
+            logits.append(self._scores(documents, self.sharpness_ is not None))
             known.append(self.vocabulary_.count_words(documents))
         return Scores(sharpened(np.concatenate(logits), self.sharpness_), np.concatenate(known))
 
     def _explain(self, texts: list[str], top: int) -> list[Explanation]:
         explanations = []
-        for documents in self._encoded(texts, _EXPLAINED_AT_A_TIME):
-            contributions = self.weights_.contributions(documents, self._relu)
+        for contributions in map(self._contributions, self._encoded(texts, _EXPLAINED_AT_A_TIME)):
             for first, last in zip(contributions.indptr[:-1], contributions.indptr[1:], strict=True):
                 words, shares = contributions.indices[first:last], contributions.data[first:last]
                 explanations.append(ranked(self.vocabulary_.words, words, shares, top))
@@ -165,20 +180,17 @@ class InductiveClassifier(TextClassifier, GraphSettings):
 
     def _export(self, folder: Path) -> dict[str, Any]:
         self.vocabulary_.write(folder)
-        arrays = {field.name: getattr(self.weights_, field.name) for field in fields(self.weights_)}
-        np.savez(folder / "weights.npz", **arrays)
+        state = self.weights_.write(folder)
         write_network(self.model_, folder)
-        return {"history": self.history_, "sharpness": self.sharpness_}
+        return {**state, "history": self.history_, "sharpness": self.sharpness_}
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         self.vocabulary_ = Vocabulary.read(folder)
-        with np.load(folder / "weights.npz") as arrays:
-            kind = self._weights_class(state)
-            self.weights_ = kind(**{field.name: arrays[field.name] for field in fields(kind)})
+        self.weights_ = self._weights_class(state).read(folder, state)
         self.history_ = state["history"]
         self.sharpness_ = None if state["sharpness"] is None else float(state["sharpness"])
 
-    def _weights_class(self, state: dict[str, Any]) -> type[FrozenWeights]:
+    def _weights_class(self, state: dict[str, Any]) -> "type[Frozen]":
         return FrozenWeights
 
     def __sklearn_tags__(self) -> Any:
@@ -199,4 +211,4 @@ def as_if_new(
     uses = np.bincount(documents.ids)[taken.ids] - own[pairs]
     texts = texts_having(documents.counts(), np.unique(groups, return_inverse=True)[1])[taken.ids] - 1
     kept = np.flatnonzero((uses >= min_count) & (texts >= min_texts))
-    return Documents(taken.ids[kept], np.searchsorted(kept, taken.starts), documents.vocabulary_size)
+    return replace(taken, ids=taken.ids[kept], starts=np.searchsorted(kept, taken.starts))

@@ -28,8 +28,8 @@ class FullGraphTrainer:
     """A model bound to inputs that are converted, and a step that is compiled, once for every seed."""
 
     def __init__(self, model: keras.Model, inputs: list[Any]) -> None:
-        """On `inputs`, which are `PreparedMatrix`es, the model gives the labelled documents' logits."""
-        self.model, self._inputs, self._reseeder = model, inputs, Reseeder(model)
+        """On `inputs`, which are `PreparedMatrix`es, the model gives logits, labelled documents first."""
+        self.model, self._inputs = model, inputs
         self._trainer = Trainer(model, FusedAdam(), partial(_loss, model, inputs))
         self._evaluate = evaluator(partial(_loss, model, inputs))
 
@@ -42,14 +42,13 @@ class FullGraphTrainer:
         With no row held out, the validation loss is that of the training rows.
         """
         settings, targets, weights, held_out = run.settings, run.labels.targets, run.weights, run.held_out
-        self._reseeder.restart(run.rng)
-        self._trainer.optimizer.restart(settings.learning_rate)
+        self._restart(run)
         prepare()
 
         def labels(rows: NDArray[np.bool_]) -> NDArray[np.float32]:
             """One-hot, and scaled so that their product with the log-probabilities sums to the mean loss."""
-            one_hot = np.zeros((len(targets), self.model.output_shape[-1]), np.float32)
-            one_hot[rows, targets[rows]] = weights[rows] / weights[rows].sum()
+            one_hot = np.zeros((self._inputs[-1].shape[0], self.model.output_shape[-1]), np.float32)
+            one_hot[np.flatnonzero(rows), targets[rows]] = weights[rows] / weights[rows].sum()
             return one_hot
 
         validation = held_out if held_out.any() else ~held_out
@@ -65,6 +64,14 @@ class FullGraphTrainer:
             callbacks=callbacks,
         )
         return {"loss": logs["loss"], "validation_loss": logs["val_loss"]}
+
+    @cached_property
+    def _reseeder(self) -> Reseeder:
+        return Reseeder(self.model)
+
+    def _restart(self, run: Run) -> None:
+        self._reseeder.restart(run.rng)
+        self._trainer.optimizer.restart(run.settings.learning_rate)
 
     def _cheaper_inputs(self, documents: NDArray[np.intp]) -> list[Any] | None:
         """Inputs that give these documents' logits alone, if that saves time."""
@@ -128,4 +135,5 @@ class GraphTrainer(FullGraphTrainer):
 def _loss(model: keras.Model, inputs: list[Any], labels: Any, training: bool) -> Loss:
     logits = model(inputs, training=training)
     chosen = ops.where(ops.argmax(logits, axis=1)[:, None] == ops.arange(logits.shape[-1]), labels, 0.0)
-    return Loss(-ops.sum(labels * ops.log_softmax(logits)), right=ops.sum(chosen))
+    penalties = model.losses if training else []  # Only a user's layer has any.
+    return Loss(sum(penalties, -ops.sum(labels * ops.log_softmax(logits))), right=ops.sum(chosen))

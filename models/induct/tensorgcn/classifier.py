@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -51,8 +51,11 @@ class InductTensorGCNClassifier(InductiveClassifier):
         similarity: The cosine above which the LSTM's states at two words join them.
         parser: A spaCy pipeline's name or folder. The default is `WORDWEFT_PARSER`, or `en_core_web_sm`.
 
-    The other parameters and the attributes are as for `InductGCNClassifier`, less `inductive_model_`.
+    The other parameters and the attributes are as for `InductGCNClassifier`, less `inductive_model_`,
+    `convolution` and `encoder`.
     """
+
+    weights_: TensorWeights = field(init=False)
 
     similarity: float = 0.95
     parser: str | os.PathLike[str] | None = None
@@ -94,7 +97,7 @@ class InductTensorGCNClassifier(InductiveClassifier):
         }
         word_hidden = hidden[len(rows) :].reshape(len(graph.vocabulary_), -1)
         weights = TensorWeights(**learned, word_hidden=word_hidden, idf=graph.idf_)
-        return self._keep(weights, history, graph, run)
+        return self._keep(weights, history, graph.vocabulary_, graph.documents_, run)
 
     @property
     def model_(self) -> "keras.Model":

@@ -40,14 +40,16 @@ class TensorWeights(FrozenWeights):
         logits = self._output(edges, self._hidden(edges, edges, True))
         return leads(logits[:-1] - logits[-1])
 
-    def contributions(self, documents: Documents, relu: bool) -> sparse.csr_array:
+    def contributions(
+        self, documents: Documents, relu: bool, scores: NDArray[np.float64]
+    ) -> sparse.csr_array:
         """As for InducT-GCN: the margin is traced back through each step, with the slopes held fixed."""
         edges, features = tf_idf(documents, self.idf)
         u = self._within_first(edges, features)
         h = self._between(u, "hidden")
         v = self._within_second(edges, _joined(h))
         z = self._between(v, "output")
-        best, second = np.eye(z.shape[-1])[np.argsort(-z.mean(axis=1), axis=1, kind="stable")[:, :2].T]
+        best, second = np.eye(z.shape[-1])[np.argsort(-scores, axis=1, kind="stable")[:, :2].T]
 
         at_z = (best - second)[:, None] / len(GRAPHS) * _slope(z)
         at_v = self._traced_back(at_z, "output") * _slope(v)
@@ -61,7 +63,9 @@ class TensorWeights(FrozenWeights):
         shares = edges.data * through_words + (edges.data + features.data) * through_self
         return sparse.csr_array((shares, words, edges.indptr), shape=edges.shape)
 
-    def _hidden(self, edges: sparse.csr_array, features: sparse.csr_array, relu: bool) -> Weights:
+    def _hidden(
+        self, edges: sparse.csr_array, features: sparse.csr_array, relu: bool, vectors: Weights | None = None
+    ) -> Weights:
         u = self._within_first(edges, features)
         return _joined(self._between(u, "hidden"))
 
