@@ -10,14 +10,14 @@ from wordweft.datasets.tables import names
 from wordweft.datasets.tables.exports import SHARES
 from wordweft.datasets.tables.labels import label_key, split_labels
 from wordweft.datasets.tables.options import Expected, ReadOptions, TextColumn, each_column
-from wordweft.datasets.tables.profiles import Profile, profile, profiles
+from wordweft.datasets.tables.profiles import Profile, profiles
 from wordweft.datasets.tables.structures import is_structure, unreadable
 from wordweft.datasets.tables.table import SAMPLE_ROWS, InputTable, listed, shown, to_cell
 from wordweft.errors import UserError, warn
 
 _TEXT_SHARE = 1 / 3
 """A column with less than this share of the longest one's words is not mistaken for the text."""
-_ANNOTATION = re.compile(r"""\[[][{]|\[-?[\d.]+(,|]$)|\{"cats"|\{}""")  # Lists of strings may be texts.
+_ANNOTATION = re.compile(r"""\[[][{]|\[-?[\d.]+(,|]$)|\{"cats"|\{".*": \d+}$|\{}""")  # Others may be texts.
 
 
 def has_columns(wanted: TextColumn, table: InputTable) -> bool:
@@ -41,7 +41,7 @@ class Columns:
                 if not shape.numeric and not shape.dated and shape.words < 20:
                     with suppress(TypeError, RecursionError):
                         found = split_labels([row[index] for row in rows[:SAMPLE_ROWS]])
-                        parts = profile([each for labels in found for each in labels or [""]])
+                        parts = Profile([each for labels in found for each in labels or [""]])
                         shapes[index] = parts if parts.repeated > 0.8 and parts.words <= 3 else shape
         return shapes
 
@@ -116,6 +116,7 @@ class Columns:
         shares = [index for index in free if columns[index].endswith(SHARES)]
         filled = [i for i in free if shapes[i].filled and (i not in shares or self._options.multi_label)]
         varying = [i for i in filled if len(shapes[i].counts) > 1 and shapes[i].counts.keys() - names.SPLITS]
+        varying = [i for i in varying if self._folded[i].rpartition(" ")[2] not in names.TALLY or not shares]
         repeating = [index for index in varying if shapes[index].repeated >= 0.5 and not shapes[index].dated]
         named = [index for index in filled if self._folded[index] in names.LABEL]
         for candidates in (

@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice, starmap
 
 from wordweft.datasets.tables import names
 from wordweft.datasets.tables.dialects import SEPARATOR_TITLES, Reading, best_quoting, find_dialect
-from wordweft.datasets.tables.grid import empty, to_table
-from wordweft.datasets.tables.options import Expected, ReadOptions
+from wordweft.datasets.tables.grid import to_table
+from wordweft.datasets.tables.options import Expected
 from wordweft.datasets.tables.profiles import Profile, word_count, wordiest
-from wordweft.datasets.tables.source import not_text
+from wordweft.datasets.tables.source import Source, not_text
 from wordweft.datasets.tables.splitting import NO_SEPARATOR, Dialect, Splitter
 from wordweft.datasets.tables.table import InputTable, Numbered, Row, counted, is_blank, take, to_cell
 from wordweft.errors import UserError, warn
@@ -27,41 +26,39 @@ _STRANGERS = (".arff", ".yml", ".yaml", ".xml", ".sql")  # Any file would pass f
 _QUOTED = {None: ", quotation marks are text", "'": ", single quotes"}
 
 
-def read_lines(
-    name: str, suffix: str, lines: Iterator[str], options: ReadOptions, expected: Expected
-) -> InputTable:
-    head = take(lines, len)
+def read_lines(source: Source, lines: Iterator[str]) -> InputTable:
+    name, suffix, options, head = source.name, source.suffix, source.options, take(lines, len)
     while head and not any(map(str.strip, head)) and (more := take(lines, len)):
         head += more
     lines = chain(peeked := take(lines, len, count=1), lines)
     if head and re.fullmatch(r"```\w*\s*", head[0]):  # Copied from a README, with its fence.
         head = ["\n" if line.strip() == "```" else line for line in ["```", *head[1:]]]
         lines = (line for line in lines if line.strip() != "```")
+    separator = options.separator
     if head and (declared := re.fullmatch(r'"?sep=([^"\'\\\r\n])"?\s*', head[0])):  # Written for Excel.
-        head[0], options = "\n", replace(options, separator=options.separator or declared[1])
+        head[0], separator = "\n", separator or declared[1]
     filled = [line.rstrip("\r\n") for line in head if line.strip()]
     if not any(line.strip(",; \t") for line in filled) and not peeked:
-        raise empty(name)
+        raise source.empty()
     lines, cut_short = chain(head, lines), bool(peeked)
 
-    form = options.format or ("csv" if options.separator else None)
+    form = options.format or ("csv" if separator else None)
     # doccano starts an unlabelled line with a space, and quotes a line as if it were a cell.
     first = next((line for line in filled if "__label__" in line or not re.match('"? ', line)), "")
     is_labelled = _FASTTEXT_LABEL.search(first) and not _LABEL_IN_A_CELL.search(first)
     if form is None and (is_labelled or any(map(_QUOTED_FASTTEXT.match, filled))):
         form = "fasttext"
-    tabular = form == "csv" or not (form or suffix in _STRANGERS)
-    reading = (
-        find_dialect(name, head, cut_short, options, bool(form) or suffix == ".csv") if tabular else None
-    )
+    reading = None
+    if form == "csv" or not (form or suffix in _STRANGERS):
+        reading = find_dialect(source, head, cut_short, separator, bool(form) or suffix == ".csv")
     if form == "fasttext" or (not form and not reading and any(map(_FASTTEXT_LABEL.match, filled))):
         quote = None if any(line.find("__label__") > 1 for line in filled) else '"'  # Labels come first.
-        records = Splitter(Dialect(NO_SEPARATOR, quote, width=1), name, options.max_line_length).split(lines)
+        records = Splitter(Dialect(NO_SEPARATOR, quote, width=1), source).split(lines)
         rows: Iterator[Row] = (_fasttext("".join(cells)) for _, cells in records if not is_blank(cells))
         return InputTable(name, ["label", "text"], take(rows), rows, ["fastText lines"])
     if form in (None, "label-text") and not reading:
         has_header = list(map(names.is_known, filled[0].split())) == [True, True]
-        pattern = _label_pattern(filled[has_header:], cut_short, expected)
+        pattern = _label_pattern(filled[has_header:], cut_short, source.expected)
         if pattern or form:
             bare = (line.rstrip("\r\n") for line in lines if line.strip())
             match = (pattern or re.compile(r"\s*(\S+)\s+(?:- )?(.*)")).match
@@ -70,31 +67,26 @@ def read_lines(
     if not form and (suffix in _STRANGERS or (reading and reading.is_another_format())):
         raise not_text(name)
     if reading:
-        return _separated(name, lines, reading, options, expected)
+        return _separated(source, lines, reading, options.header_row)
 
     # One column. Only in a table can quotes be syntax: a line of plain text keeps its own.
     is_table = form == "csv" or (form is None and (suffix in (".csv", ".tsv") or names.is_known(filled[0])))
-    if not is_table:
-        options = replace(options, quoting=options.quoting or "none")
+    quoting, header_row = options.quoting or (None if is_table else "none"), options.header_row
     short = [word_count(line) <= 2 for line in filled]
     opens_with_a_name = filled[0].strip().isidentifier() and short[0] and 10 * sum(short[1:]) < len(short) - 1
-    if options.header_row is None and form == "lines":
-        options = replace(options, header_row=0)
-    elif options.header_row is None and is_table and opens_with_a_name:
-        options = replace(options, header_row=1 + head.index(next(filter(str.strip, head))))
+    if header_row is None and (form == "lines" or (is_table and opens_with_a_name)):
+        header_row = 1 + head.index(next(filter(str.strip, head))) if is_table else 0
     head = [line.replace(NO_SEPARATOR, "") for line in head]
-    reading = best_quoting(name, head, cut_short, NO_SEPARATOR, options)
+    reading = best_quoting(source, head, cut_short, NO_SEPARATOR, quoting)
     lines = (line.replace(NO_SEPARATOR, "\ufffd") for line in lines)
-    table = _separated(name, lines, reading, options, expected)
+    table = _separated(source, lines, reading, header_row)
     table.form = ["one column" if is_table else "a text a line", *(table.form[1:] if table.named else [])]
     table.columns = table.columns if table.named else ["text"]
     return table
 
 
-def _separated(
-    name: str, lines: Iterator[str], reading: Reading, options: ReadOptions, expected: Expected
-) -> InputTable:
-    dialect, shapes, text = reading.dialect, reading.shapes, wordiest(reading.shapes)
+def _separated(source: Source, lines: Iterator[str], reading: Reading, header_row: int | None) -> InputTable:
+    name, dialect, shapes, text = source.name, reading.dialect, reading.shapes, wordiest(reading.shapes)
 
     def are_examples(shape: Profile, cells: Row) -> bool:
         """Whether the cells are the file's classes, or ids: all of one form, and long or counting on."""
@@ -116,14 +108,14 @@ def _separated(
             )
 
     def rows() -> Iterator[Numbered]:
-        splitter = Splitter(dialect, name, options.max_line_length)
-        yield from splitter.split(lines, None if options.quoting else on_doubt)
+        splitter = Splitter(dialect, source)
+        yield from splitter.split(lines, None if source.options.quoting else on_doubt)
         if splitter.broken:
             where = f"{counted(splitter.broken, 'line')} of {name} (first: line {splitter.first_broken:,})"
             warn(f"Quotation marks that do not pair up were read as text, in {where}.")
 
     kind = f"{SEPARATOR_TITLES.get(dialect.separator, repr(dialect.separator))}-separated"
-    return to_table(name, rows(), options, expected, dialect).read_as(kind + _QUOTED.get(dialect.quote, ""))
+    return to_table(source, rows(), header_row, dialect).read_as(kind + _QUOTED.get(dialect.quote, ""))
 
 
 def _fasttext(line: str) -> Row:

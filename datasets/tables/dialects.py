@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from wordweft.datasets.tables import names
 from wordweft.datasets.tables.header import COLUMNS_JUDGED, HEADER_SEARCH_ROWS
-from wordweft.datasets.tables.options import ReadOptions
 from wordweft.datasets.tables.profiles import Profile, profiles, word_count
+from wordweft.datasets.tables.source import Source
 from wordweft.datasets.tables.splitting import NO_SEPARATOR, Dialect, Splitter
 from wordweft.datasets.tables.table import Row, is_blank, listed, take
 from wordweft.errors import UserError
@@ -98,20 +98,20 @@ class Reading:
 
 
 def find_dialect(
-    name: str, lines: list[str], cut_short: bool, options: ReadOptions, is_declared: bool
+    source: Source, lines: list[str], cut_short: bool, told: str | None, is_declared: bool
 ) -> Reading | None:
     """The reading as a table of several columns, or None if the lines are not one."""
-    given = options.separator or NO_SEPARATOR * (lines[0].strip().lower() == "text")  # A whole header.
+    given = told or NO_SEPARATOR * (lines[0].strip().lower() == "text")  # A whole header.
     separator = given or _named_separator(lines) or _detected_separator(lines)
-    reading = best_quoting(name, lines, cut_short, separator, options)
-    if not options.separator and not reading.is_table(is_declared):
+    reading = best_quoting(source, lines, cut_short, separator, source.options.quoting)
+    if not told and not reading.is_table(is_declared):
         return None
-    is_settled = options.separator or reading.header or reading.proof or separator == "\t"
+    is_settled = told or reading.header or reading.proof or separator == "\t"
     for mark in () if is_settled else [mark for mark in SEPARATORS[:4] if mark != separator]:
         other = Reading(Dialect(mark), [line.rstrip().split(mark) for line in lines if line.strip()])
         if len(other.widths) == 1 and other.is_table() and other.has_regular_column():
             both = (f"[{listed(one.rows[-1], 4)}] at {one.dialect.separator!r}" for one in (reading, other))
-            raise UserError(f"A row of {name} splits into {', or '.join(both)}. Choose with --separator.")
+            raise UserError(f"{source.name} has a row of {', or '.join(both)}. Choose with --separator.")
     return reading
 
 
@@ -138,13 +138,13 @@ def _detected_separator(lines: list[str]) -> str:
 
 
 def best_quoting(
-    name: str, lines: list[str], cut_short: bool, separator: str, options: ReadOptions
+    source: Source, lines: list[str], cut_short: bool, separator: str, told: str | None
 ) -> Reading:
     def read(quote: str | None, backslash: bool = False) -> Reading:
-        dialect = Dialect(separator, quote, backslash, spaced, proven=options.quoting is not None)
+        dialect = Dialect(separator, quote, backslash, spaced, proven=told is not None)
         # Mending a line needs the table's width, which a first reading supplies.
         for _ in range(2):
-            splitter = Splitter(dialect, name, options.max_line_length)
+            splitter = Splitter(dialect, source)
             rows = [row for _, row in splitter.split(lines, cut_short=cut_short) if not is_blank(row)]
             proof = splitter.needed + (splitter.wrapped if 2 * splitter.wrapped >= len(rows) > 1 else 0)
             reading = Reading(dialect, rows, proof, splitter.broken)
@@ -155,8 +155,8 @@ def best_quoting(
         return reading
 
     spaced = _is_spaced(lines, separator)
-    if options.quoting or len(separator) > 1:  # The point of `:::` is to need no quotes.
-        return read(*_QUOTINGS[options.quoting if options.quoting and len(separator) == 1 else "none"])
+    if told or len(separator) > 1:  # The point of `:::` is to need no quotes.
+        return read(*_QUOTINGS[told if told and len(separator) == 1 else "none"])
     text, usual, unusual = "".join(lines), read('"'), [('"', True), ("'", False), ("'", True)]
     if not usual.broken and usual.exactness == 1:  # Valid CSV keeps its backslashes and apostrophes.
         unusual = [] if usual.proof or separator == NO_SEPARATOR else [("'", False)]

@@ -3,13 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 from wordweft.datasets.tables import names
 from wordweft.datasets.tables.labels import BITS, MISSING, label_key
-from wordweft.datasets.tables.source import told_as_damage
-from wordweft.datasets.tables.structures import is_structure, list_items, names_in, parsed
+from wordweft.datasets.tables.structures import by_known_keys, is_structure, list_items, names_in, parsed
 from wordweft.datasets.tables.table import InputTable, to_cell
 
 Cells = dict[str, Sequence[str]]
@@ -34,15 +33,16 @@ def _answer(value: Any) -> str:
     return to_cell(sorted(value, key=str) if isinstance(value, list) else [value])
 
 
-def _label_studio_tasks(columns: Cells) -> Cells:
+def _label_studio_tasks(place: str, columns: Cells) -> Cells:
     """A column for each question. Where annotators differ, the ground truth decides, or else most of them."""
     tasks = columns.get("annotations") or columns["completions"]
     found: dict[str, list[str]] = defaultdict(lambda: [""] * len(tasks))
     for row, task in enumerate(tasks):
-        done = [a for a in parsed(task or "[]") if not (a.get("was_cancelled") or a.get("skipped"))]
         votes = defaultdict(list)
-        for annotation in [each for each in done if each.get("ground_truth")] or done:
-            for result in annotation["result"]:
+        with by_known_keys(place, task):
+            done = [a for a in parsed(task or "[]") if not (a.get("was_cancelled") or a.get("skipped"))]
+            done = [each for each in done if each.get("ground_truth")] or done
+            for result in (result for annotation in done for result in annotation["result"]):
                 if (value := result.get("value")) and value.keys() <= {"choices", "taxonomy", "rating"}:
                     votes[result["from_name"]].append(_answer(names_in(value)))
         for question, answers in votes.items():
@@ -50,15 +50,17 @@ def _label_studio_tasks(columns: Cells) -> Cells:
     return dict(found)
 
 
-def _argilla(columns: Cells) -> Cells:
+def _argilla(place: str, columns: Cells) -> Cells:
     """A question's responses are objects or, in a flattened export, bare values beside their statuses."""
 
     def agreed(cell: str, statuses: str) -> str:
-        given = [each if isinstance(each, dict) else {"value": each} for each in parsed(cell) or ()]
-        for response, status in zip(given, parsed(statuses) or (), strict=False):
-            response["status"] = status
-        values = (each["value"] for each in given if each.get("status") in (None, "submitted"))
-        return _majority(_answer(value) for value in values if value is not None)
+        with by_known_keys(place, cell):
+            listing = parsed(cell) if cell.startswith("[") else ()
+            given = [each if isinstance(each, dict) else {"value": each} for each in listing]
+            for response, status in zip(given, parsed(statuses) or (), strict=False):
+                response["status"] = status
+            values = (each["value"] for each in given if each.get("status") in (None, "submitted"))
+            return _majority(_answer(value) for value in values if value is not None)
 
     stems = {name: name.removesuffix(".value") for name in columns}
     return {
@@ -68,7 +70,7 @@ def _argilla(columns: Cells) -> Cells:
     }
 
 
-def _prodigy(columns: Cells) -> Cells | None:
+def _prodigy(place: str, columns: Cells) -> Cells | None:
     """A task asks if its `label` is right, or has the chosen `options` in `accept`. A text has many."""
     answers, key = list(map(label_key, columns["answer"])), "accept" if "accept" in columns else "label"
     if 2 * sum(map(answers.count, ("accept", "reject", "ignore"))) <= sum(map(bool, answers)):
@@ -81,15 +83,16 @@ def _prodigy(columns: Cells) -> Cells | None:
     tasks = (columns.get(name, [""] * len(answers)) for name in ("label", "accept", "options"))
     leads: dict[Any, Counter[str]] = defaultdict(Counter)  # For each label, the yeses less the noes.
     for text, answer, asked, chosen, options in zip(texts, answers, *tasks, strict=True):
-        if chosen and answer == "accept":
-            titles = {to_cell(each["id"]): each.get("text", each["id"]) for each in parsed(options) or ()}
-            ids = [chosen] if (items := list_items(chosen)) is None else items
-            for each in {*titles, *ids} or {""}:
-                (label,) = names_in(titles.get(each, each) if each.lstrip("-").isdecimal() else each)
-                leads[text][label] += 1 if each in ids else -1
-        elif asked and not chosen and answer in ("accept", "reject"):
-            for label in names_in(parsed(asked) if is_structure(asked) else asked):
-                leads[text][label] += 1 if answer == "accept" else -1
+        with by_known_keys(place, chosen or asked):
+            if chosen and answer == "accept":
+                titles = {to_cell(o["id"]): o.get("text", o["id"]) for o in parsed(options) or ()}
+                ids = [chosen] if (items := list_items(chosen)) is None else items
+                for each in {*titles, *ids} or {""}:
+                    (label,) = names_in(titles.get(each, each) if each.lstrip("-").isdecimal() else each)
+                    leads[text][label] += 1 if each in ids else -1
+            elif asked and not chosen and answer in ("accept", "reject"):
+                for label in names_in(parsed(asked) if is_structure(asked) else asked):
+                    leads[text][label] += 1 if answer == "accept" else -1
     labels = {label for lead in leads.values() for label in lead if label}
 
     def verdict(lead: Counter[str]) -> str:
@@ -99,11 +102,28 @@ def _prodigy(columns: Cells) -> Cells | None:
     return {key: [verdict(leads[text]) for text in texts]}
 
 
-def _doccano(columns: Cells) -> Cells:
+def _doccano(_: str, columns: Cells) -> Cells:
     """Its CSV joins labels with `#`, so `C##Go` is two. An empty list is a text that nobody labelled."""
     parts = {cell: re.split("(?<=.)#(?=[^#])", cell) for cell in columns["label"] if cell[:1] not in "[{"}
     mended = {cell: to_cell(labels) for cell, labels in parts.items() if labels[1:]} | {"[]": ""}
     return {"label": [mended.get(cell, cell) for cell in columns["label"]]}
+
+
+def _counts(columns: Cells) -> Cells:
+    """An object of counted votes was spread over columns. None is the label, so they become one again."""
+    objects: dict[str, Cells] = defaultdict(dict)
+    for parent, _, key in (name.rpartition(".") for name in columns if "." in name):
+        objects[parent][key] = columns[f"{parent}.{key}"]
+    for parent, parts in objects.items():
+        values, is_free = list(map(set, parts.values())), set(columns.get(parent, ())) <= {"", "{}"}
+        # Unlike a year or a price, most classes get no vote somewhere.
+        is_sparse = 2 * sum(bool(each & {"", "0"}) for each in values) > max(len(values), 2)
+        are_counts = "".join(chain(*values)).isdecimal() and set(chain(*values)) - {"", "0", "1"}
+        if is_free and is_sparse and are_counts and parts.keys().isdisjoint(names.LABEL | names.ID):
+            rows = (zip(parts, row, strict=True) for row in zip(*parts.values(), strict=True))
+            columns = {name: cells for name, cells in columns.items() if name.rpartition(".")[0] != parent}
+            columns[parent] = [to_cell({key: parsed(count) for key, count in row if count}) for row in rows]
+    return columns
 
 
 def _flags(columns: Cells, multi_label: bool) -> Cells:
@@ -139,9 +159,9 @@ def _share(cell: str) -> float | None:
     return float(BITS.get(value, value.replace(",", "."))) if value else None
 
 
-_TOOLS: list[tuple[str, tuple[str, ...], Callable[[Cells], Cells | None]]] = [
+_TOOLS: list[tuple[str, tuple[str, ...], Callable[[str, Cells], Cells | None]]] = [
     ("Label Studio", ("annotations|completions", r"data\..+"), _label_studio_tasks),
-    ("Label Studio", ("annotation_id",), lambda cs: {c: cs[c] for c in cs if c not in _STUDIO}),
+    ("Label Studio", ("annotation_id",), lambda _, cs: {c: cs[c] for c in cs if c not in _STUDIO}),
     ("Argilla", (r"(responses|suggestions)\..+|.+\.responses|.+[-.]suggestion", _ARGILLA), _argilla),
     ("Prodigy", ("answer", "label|accept"), _prodigy),
     ("doccano", ("label", "Comments"), _doccano),
@@ -160,12 +180,11 @@ def offer_labels(table: InputTable, multi_label: bool) -> tuple[str, set[str]]:
         return "wordweft", {"label"}
     columns: Cells = dict(zip(table.columns, zip(*table.sample, strict=True), strict=True))
     for tool, keys, read in _TOOLS:
-        if all(any(re.fullmatch(key, name) for name in columns) for key in keys):
-            with told_as_damage(f"{table.name}, from {tool},"):
-                if (offered := read(columns)) is not None:
-                    break
+        is_known = all(any(re.fullmatch(key, name) for name in columns) for key in keys)
+        if is_known and (offered := read(f"{table.name}, from {tool},", columns)) is not None:
+            break
     else:
-        tool, offered = "", _flags(columns, multi_label) if table.named else columns
+        tool, offered = "", _flags(_counts(columns), multi_label) if table.named else columns
     if any(cells is not columns.get(name) for name, cells in offered.items()):
         columns |= offered
         table.columns, table.sample = list(columns), list(map(list, zip(*columns.values(), strict=True)))

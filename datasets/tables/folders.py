@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wordweft.datasets.tables import names
 from wordweft.datasets.tables.options import ReadOptions
-from wordweft.datasets.tables.source import Decoder, NotTextError
+from wordweft.datasets.tables.source import NotTextError, decode
 from wordweft.datasets.tables.table import InputTable, Row, counted, listed, past_limit, take
 from wordweft.display import printable
 from wordweft.errors import UserError, warn
@@ -62,7 +62,7 @@ def _text(path: Path, options: ReadOptions) -> str | None:
     with path.open("rb") as file:
         data = file.read(min(most, path.stat().st_size) + 1)
     try:
-        text = "".join(Decoder(name := printable(str(path)), iter([data]), options))
+        text = "".join(decode(name := printable(str(path)), iter([data]), options)[1])
     except NotTextError:
         return None
     if len(data) > most:

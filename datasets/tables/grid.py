@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 from wordweft.datasets.tables import names, table
 from wordweft.datasets.tables.header import find_header
-from wordweft.datasets.tables.options import Expected, ReadOptions
-from wordweft.datasets.tables.profiles import profiles, row_fits, wordiest
-from wordweft.datasets.tables.source import ROW_BYTES, check_unpacked_size
+from wordweft.datasets.tables.profiles import profiles, wordiest
+from wordweft.datasets.tables.source import ROW_BYTES, Source
 from wordweft.datasets.tables.splitting import Dialect
 from wordweft.datasets.tables.table import SAMPLE_ROWS, InputTable, Numbered, Row, counted, is_blank, listed
 from wordweft.errors import UserError, warn
@@ -25,24 +24,20 @@ _FAULTS = {
 }
 
 
-def empty(name: str) -> UserError:
-    return UserError(f"{name} is empty. Export it again, or name another file.")
-
-
 def to_table(
-    name: str, rows: Iterator[Numbered], options: ReadOptions, expected: Expected, dialect: Dialect | None
+    source: Source, rows: Iterator[Numbered], header_row: int | None, dialect: Dialect | None = None
 ) -> InputTable:
     """`dialect` is None for a sheet, where a cell cannot have been split by mistake."""
-    if options.skip_row:
-        rows = (row for row in rows if row[0] not in options.skip_row)
+    if skipped := source.options.skip_row:
+        rows = (row for row in rows if row[0] not in skipped)
     if (first := next((row for row in rows if not is_blank(row[1])), None)) is None:
-        raise empty(name)
-    count = SAMPLE_ROWS + (options.header_row or 0)
-    head = [first, *(rows if expected.whole else table.take(rows, lambda row: sum(map(len, row[1])), count))]
+        raise source.empty()
+    name, whole, count = source.name, source.expected.whole, SAMPLE_ROWS + (header_row or 0)
+    head = [first, *(rows if whole else table.take(rows, lambda row: sum(map(len, row[1])), count))]
     filled = [row for row in head if not is_blank(row[1])]
     header: Row = []
     form, number, body = "no header", 0, [row for _, row in filled]
-    if (found := find_header(name, filled, options, expected)) is not None:
+    if (found := find_header(name, filled, header_row, source.column_hints)) is not None:
         number, header = filled[found]
         form = f"header on {'line' if dialect else 'row'} {number}"
         form += f" under {counted(found, 'title row')}" if found else ""
@@ -56,7 +51,7 @@ def to_table(
     numbered = body and all(len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in body[:50])
     if dialect and header and numbered and not names.mentions(header[0], names.ID):
         header = ["", *header]  # R numbers the rows in a first column, and gives it no place in the header.
-    check_padding(name, sizes := Counter(map(len, [header, *body])), options)
+    check_padding(source, sizes := Counter(map(len, [header, *body])))
     fitter = _RowFitter(name, header, len(header) or dialect.width if dialect else max(sizes), body, dialect)
     above = {_folded(row) for _, row in filled[: len(filled) - len(body)] if len(header) > 1}
     sample = list(fitter.rows((row for row in head if row[0] > number), above, is_sample=True))
@@ -65,9 +60,9 @@ def to_table(
     return InputTable(name, columns, sample, rest, [form], bool(header), fitter.lines)
 
 
-def check_padding(name: str, widths: Counter[int], options: ReadOptions) -> None:
+def check_padding(source: Source, widths: Counter[int]) -> None:
     padding = widths.total() * (max(widths) - 100) - 10 * sum(widths.elements())  # All become as wide as one.
-    check_unpacked_size(f"{name}, with a row of {max(widths):,} cells,", ROW_BYTES * padding, options)
+    source.check_size(ROW_BYTES * padding, f", since a row has {max(widths):,} cells")
 
 
 def _folded(row: Row) -> tuple[str, ...]:
@@ -137,12 +132,12 @@ class _RowFitter:
                 self._note("short", number)
             return row + [""] * (width - len(row))
         if dialect:
-            kept_fits, prose = row_fits(kept, self._shapes, text), row[text + 1].startswith(" ")
+            end, prose = text + len(surplus) + 1, row[text + 1].startswith(" ")
+            joined = [*row[:text], (dialect.separator + " " * dialect.spaced).join(row[text:end]), *row[end:]]
+            others = [(index, shape) for index, shape in enumerate(self._shapes) if index != text]
+            kept_fits, fits = (all(shape.fits(each[i]) for i, shape in others) for each in (kept, joined))
             if is_blank(surplus) and (kept_fits or not prose):
                 return kept
-            end = text + len(surplus) + 1
-            joined = [*row[:text], (dialect.separator + " " * dialect.spaced).join(row[text:end]), *row[end:]]
-            fits = row_fits(joined, self._shapes, text)
             if self._one_text and (fits and (prose or text == width - 1) if kept_fits else prose or fits):
                 self._note("joined", number)
                 return joined

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from wordweft.datasets.tables import names
-from wordweft.datasets.tables.options import Expected, ReadOptions, column_hints
 from wordweft.datasets.tables.profiles import Profile, profiles, word_count, wordiest
 from wordweft.datasets.tables.table import SAMPLE_ROWS, Numbered, Row, listed
 from wordweft.errors import UserError
@@ -16,14 +15,14 @@ COLUMNS_JUDGED = 2_000
 _LONGEST_NAME = 3
 
 
-def find_header(name: str, rows: Sequence[Numbered], options: ReadOptions, expected: Expected) -> int | None:
-    """The header's index among `rows`, none of which is blank."""
-    if (given := options.header_row) is not None:
+def find_header(name: str, rows: Sequence[Numbered], given: int | None, hints: set[str]) -> int | None:
+    """The header's index among `rows`, none of which is blank. `hints` are names that it may have."""
+    if given is not None:
         index = next((index for index, (number, _) in enumerate(rows) if number == given), None)
         if given and index is None:
             raise UserError(f"No row of {name} starts on line {given}. Give --header-row the header's line.")
         return index
-    hints = set(map(names.fold, column_hints(options, expected))) - {""}
+    hints = set(map(names.fold, hints)) - {""}
     cells = [row[:COLUMNS_JUDGED] for _, row in rows[:: len(rows) // (20 * SAMPLE_ROWS) + 1]]
     width = max(map(len, cells))
     top = [row[:COLUMNS_JUDGED] for _, row in rows[:HEADER_SEARCH_ROWS]]

@@ -31,6 +31,7 @@ LABEL = PLAIN_LABEL | _names(
     برچسب קטגוריה श्रेणी หมวดหมู่ 标签 標籤 类别 類別 分类 分類 ラベル カテゴリ カテゴリー 레이블 라벨 분류"""
 )
 ID = _names("id no nr num number index idx key uuid guid")
+TALLY = _names("count votes annotator annotators raters")
 SPLITS = _names("train training test testing val valid validation dev")
 _RANKED = " ".join(f"prediction_{rank} confidence_{rank}" for rank in range(2, 100))
 OUR_OUTPUT = _names(f"prediction confidence known_words explanation input_prediction {_RANKED}")

@@ -93,9 +93,3 @@ def each_column(columns: TextColumn) -> tuple[str, ...]:
 
 def one_or_several(columns: tuple[str, ...]) -> TextColumn:
     return columns[0] if len(columns) == 1 else columns or None
-
-
-def column_hints(options: ReadOptions, expected: Expected) -> set[str]:
-    """The names that the file's columns are thought to have."""
-    told = (options.text_column, options.label_column, expected.text_column, expected.label_column)
-    return {name for columns in told for name in each_column(columns) if not name.isdigit()}

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from wordweft.datasets.tables.table import Row
 
@@ -29,33 +28,25 @@ def _key(cell: str) -> str:
     return cell[:200].strip().casefold()
 
 
-@dataclass(frozen=True)
 class Profile:
-    counts: Counter[str]
-    filled: float
-    """The share of rows with a value."""
-    words: float
-    """The mean length of a value."""
-    numeric: bool
-    dated: bool
-    repeated: float
-    """The share of values that occur more than once."""
-    coded: bool
-    """Whether the values are numbers, dates or ids such as `R_1042`."""
+    def __init__(self, cells: Sequence[str]) -> None:
+        values = [cell for cell in cells if cell and not cell.isspace()]
+        some = [value.strip() for value in values[:: len(values) // 200 + 1]]
 
-    @property
-    def categorical(self) -> bool:
-        return self.repeated >= 0.5 and self.words <= _LONGEST_CATEGORY and not self.dated
+        def mostly(pattern: re.Pattern[str]) -> bool:
+            return sum(bool(pattern.fullmatch(value)) for value in some) > 0.8 * len(some)
 
-    @property
-    def regular(self) -> bool:
-        """Whether a cell that does not belong here can be told from one that does."""
-        return self.numeric or self.dated or self.categorical
-
-    @property
-    def volume(self) -> float:
-        """Words a row."""
-        return 0 if self.numeric or self.dated else self.words * self.filled
+        self.counts = counts = Counter(map(_key, values[:: len(values) // 20_000 + 1]))
+        self.filled = len(values) / max(len(cells), 1)  # The share of rows with a value.
+        self.words = sum(map(word_count, some)) / max(len(some), 1)  # The mean length of a value.
+        self.numeric, self.dated = mostly(NUMBER), mostly(DATE)
+        self.coded = self.dated or mostly(_CODE)  # Numbers, dates or ids such as `R_1042`.
+        self.volume = 0 if self.numeric or self.dated else self.words * self.filled  # Words a row.
+        # The share of values that occur more than once.
+        self.repeated = sum(count for count in counts.values() if count > 1) / max(counts.total(), 1)
+        self.categorical = self.repeated >= 0.5 and self.words <= _LONGEST_CATEGORY and not self.dated
+        # Whether a cell that does not belong here can be told from one that does.
+        self.regular = self.numeric or self.dated or self.categorical
 
     def count(self, cell: str) -> int:
         return self.counts[_key(cell)]
@@ -69,35 +60,11 @@ class Profile:
         return not self.regular or not cell.strip() or self.count(cell) > 0
 
 
-def profile(cells: Sequence[str]) -> Profile:
-    values = [cell for cell in cells if cell and not cell.isspace()]
-    counts = Counter(map(_key, values[:: len(values) // 20_000 + 1]))
-    some = [value.strip() for value in values[:: len(values) // 200 + 1]]
-
-    def mostly(pattern: re.Pattern[str]) -> bool:
-        return sum(bool(pattern.fullmatch(value)) for value in some) > 0.8 * len(some)
-
-    return Profile(
-        counts,
-        filled=len(values) / max(len(cells), 1),
-        words=sum(map(word_count, some)) / max(len(some), 1),
-        numeric=mostly(NUMBER),
-        dated=mostly(DATE),
-        repeated=sum(count for count in counts.values() if count > 1) / max(counts.total(), 1),
-        coded=mostly(_CODE) or mostly(DATE),
-    )
-
-
 def profiles(rows: Sequence[Row], width: int) -> list[Profile]:
     """One for each column. Copies of a row count once, or repeated texts would pass for categories."""
     distinct = list(dict.fromkeys(map(tuple, rows)))
-    return [profile([row[index] if index < len(row) else "" for row in distinct]) for index in range(width)]
+    return [Profile([row[index] if index < len(row) else "" for row in distinct]) for index in range(width)]
 
 
 def wordiest(columns: Sequence[Profile]) -> int:
     return max(range(len(columns)), key=lambda index: columns[index].volume)
-
-
-def row_fits(row: Row, columns: Sequence[Profile], text: int) -> bool:
-    """Whether every cell but the text belongs in its column."""
-    return all(columns[index].fits(cell) for index, cell in enumerate(row[: len(columns)]) if index != text)

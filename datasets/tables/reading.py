@@ -3,27 +3,18 @@
 import logging
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain
 from typing import Any, NamedTuple
 
 from wordweft.datasets.tables import labels as labelling
 from wordweft.datasets.tables.columns import Columns, has_columns
-from wordweft.datasets.tables.edges import total_row
-from wordweft.datasets.tables.exports import SHARES, is_suggestions, label_cells, offer_labels
-from wordweft.datasets.tables.formats import open_table
-from wordweft.datasets.tables.options import (
-    Expected,
-    Location,
-    ReadOptions,
-    TextColumn,
-    each_file,
-    one_or_several,
-    without_format,
-)
+from wordweft.datasets.tables.exports import SHARES, label_cells, offer_labels
+from wordweft.datasets.tables.formats import open_table, read_whole
+from wordweft.datasets.tables.options import Expected, Location, ReadOptions, TextColumn, each_file
 from wordweft.datasets.tables.profiles import word_count
 from wordweft.datasets.tables.structures import is_structure, parsed, unreadable
 from wordweft.datasets.tables.table import InputTable, Row, counted, listed, past_limit, shown, take
@@ -91,45 +82,31 @@ def read_labelled(
     """
     options, paths = options or ReadOptions(), each_file(path)
     expected = replace(expected or Expected(), labelled=True, several=len(paths) > 1)
-    tables = [_read_whole(each, options, expected) for each in paths]
+    tables = [read_whole(each, options, expected) for each in paths]
     header, whole_rows = tables[0].columns, tables[0].sample
     files = list(_with_columns(tables, options, expected))
     place = "Column " + " with ".join(f"{shown(file.label)} of {file.table.name}" for file in files)
     cells = [cell for file in files for cell in file.cells]
-    unread = iter(labelling.read_labels(place, cells, options, expected.classes))
-    parts = [list(islice(unread, len(file.cells))) for file in files]
-    texts, found, unlabeled, reports = list[str](), list[list[str]](), list[str](), []
-    for file, part in zip(files, parts, strict=True):
-        others = {each for p in parts if p is not part for labels in p for each in labels or ()}
-        known = replace(expected, classes=(*expected.classes, *others))
-        part = part[: total_row(file.table, part, options, known)]
-        kept, spare = _usable(file, part, keep_blank=bool(expected.classes))
+    found = labelling.read_labels(place, cells, options, expected.classes)
+    counts = Counter(label for cell in cells for label in found[cell] or ())
+    rare = {label for label in counts if counts[label] <= len(files)}  # Each file may have the same heading.
+    texts, answers, unlabeled = list[str](), list[list[str]](), list[str]()
+    for file in files:
+        own = list(map(found.get, file.cells))
+        own = own[: labelling.data_rows(file.table, own, rare, options, expected)]
+        kept, spare = _usable(file, own, keep_blank=bool(expected.classes))
         texts += [file.texts[index] for index in kept]
-        found += (own := [part[index] or [] for index in kept])
+        answers += [own[index] or [] for index in kept]
         unlabeled += spare
-        read = f"Read {counted(len(part), 'row')} of {_described(file.table, file.text)}"
-        reports.append((f"{read}, labels in {shown(file.label)}", set(chain(*own)), len(spare)))
-    flat = list(chain.from_iterable(found))
-    spelt = {} if options.exact_labels else labelling.merge_spellings(flat, expected.classes)
-    if not set(flat := list(map(spelt.get, flat, flat))) <= set(expected.classes):
+    if not set(flat := list(chain.from_iterable(answers))) <= set(expected.classes):
         labelling.check_classes(place, flat, options)
-    for read, seen, blank in reports:
-        classes = counted(len(set(map(spelt.get, seen, seen))), "class")
-        log.info(f"{read} ({classes}{f'; {blank:,} unlabelled' if blank else ''}).")
-    several = (tuple(sorted(set(map(spelt.get, each, each)))) for each in found)
-    labelling.warn_about_labels(texts, labels := list[Any](several if options.multi_label else flat))
+    labels = list[Any](map(tuple, answers) if options.multi_label else flat)
+    labelling.warn_about_labels(texts, labels)
     table, text, label, places = files[0][:4]
     places = [places[index] for index in kept] if keep_rows and not expected.several else []
-    return Labelled(
-        texts,
-        labels,
-        unlabeled,
-        one_or_several(tuple(table.columns[i] for i in text)) if table.named or len(text) > 1 else None,
-        label if table.named else None,
-        header,
-        [whole_rows[row] for row in places],
-        [row + 1 for row in places],
-    )
+    rows, numbers = [whole_rows[row] for row in places], [row + 1 for row in places]
+    columns = (table.titles(text) if table.named or text[1:] else None, label if table.named else None)
+    return Labelled(texts, labels, unlabeled, *columns, header, rows, numbers)
 
 
 def _with_columns(tables: list[InputTable], options: ReadOptions, expected: Expected) -> Iterator[_File]:
@@ -142,6 +119,7 @@ def _with_columns(tables: list[InputTable], options: ReadOptions, expected: Expe
         if expected.several and tool == "wordweft":
             is_filled = any(row[table.columns.index("label")].strip() for row in table.sample)
             told["label_column"] = "label" if is_filled else told["label_column"]
+            table.lines = ()  # It has no second heading or total, so a new class may stand anywhere.
         columns = Columns(table, replace(options, **told), expected)
         label = columns.label(text := columns.texts(), tool, offered)
         name = table.columns[label if tool == "Argilla" else columns.plain(label)]
@@ -152,8 +130,8 @@ def _with_columns(tables: list[InputTable], options: ReadOptions, expected: Expe
         places = [row for row in places if cells[row] is not None]
         yield _File(table, text, name, places, texts, [cells[row] or "" for row in places])
         if table is tables[0] and table.named and expected.several:
-            expected = replace(expected, text_column=one_or_several(tuple(table.columns[i] for i in text)))
-            expected = replace(expected, label_column=name, classes=tuple(set(filter(None, cells))))
+            classes = tuple(set(filter(None, cells)))
+            expected = replace(expected, text_column=table.titles(text), label_column=name, classes=classes)
 
 
 def _usable(file: _File, found: labelling.Found, keep_blank: bool) -> tuple[list[int], list[str]]:
@@ -167,6 +145,9 @@ def _usable(file: _File, found: labelling.Found, keep_blank: bool) -> tuple[list
     spare = [text for text, each in zip(file.texts, found, strict=False) if each is None and text.strip()]
     if textless := len(found) - len(kept) - len(spare):
         warn(f"{counted(textless, 'row')} of {file.table.name} had no text and could not be used.")
+    classes = counted(len({label for index in kept for label in found[index] or ()}), "class")
+    labels = f"labels in {shown(file.label)} ({classes}{f'; {len(spare):,} unlabelled' if spare else ''})"
+    log.info(f"Read {counted(len(found), 'row')} of {_described(file.table, file.text)}, {labels}.")
     return kept, spare
 
 
@@ -186,7 +167,7 @@ def read_texts(
 ) -> list[str]:
     """A file's texts that are not blank. Any labels are ignored."""
     options, expected = options or ReadOptions(), expected or Expected()
-    table = _read_whole(path, options, expected)
+    table = read_whole(path, options, expected)
     column = Columns(table, options, expected).texts()
     texts = list(filter(str.strip, _each_text(table, column, options)[1]))
     if not texts:
@@ -205,17 +186,6 @@ def stream_rows(
         column = Columns(table, options, expected).texts()
         log.info(f"Reading {_described(table, column)}.")
         yield TextRows(table, column, options)
-
-
-def _read_whole(path: Location, options: ReadOptions, expected: Expected) -> InputTable:
-    if expected.several and options != (untold := without_format(options)) and Path(path).is_file():
-        with suppress(UserError), open_table(path, untold, Expected()) as table:
-            options = untold if is_suggestions(table) else options  # Our own output needs none.
-    with open_table(path, options, replace(expected, whole=True)) as table:
-        table.sample = list(table.rows())
-    if table.sample:
-        return table
-    raise UserError(f"{table.name} has a header and no rows. Export it again, or name another file.")
 
 
 def _texts(name: str, rows: list[Row], columns: tuple[int, ...], before: int, limit: int) -> list[str]:

@@ -4,17 +4,16 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 from wordweft.datasets.tables import names, table
-from wordweft.datasets.tables.grid import empty, to_table
-from wordweft.datasets.tables.options import MAX_CLASSES, Expected, ReadOptions, column_hints, each_column
-from wordweft.datasets.tables.source import Decoder, Source
-from wordweft.datasets.tables.splitting import too_long
+from wordweft.datasets.tables.grid import to_table
+from wordweft.datasets.tables.options import MAX_CLASSES
+from wordweft.datasets.tables.profiles import Profile
+from wordweft.datasets.tables.source import Source, decode
 from wordweft.datasets.tables.structures import unreadable
-from wordweft.datasets.tables.table import InputTable, Row, listed, row_length, shown, take, to_cell
+from wordweft.datasets.tables.table import InputTable, Row, listed, shown, take, to_cell
 from wordweft.display import printable
 from wordweft.errors import UserError, unknown_name, warn
 
@@ -28,47 +27,42 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_COLUMNS = 200
 _LOOK_AHEAD = 5_000  # More than the longest number.
 
-Key = str | tuple[str, ...]
+Key = tuple[str, ...]
 """A nested value's key is its path, so that `a.b` is never mistaken for the `b` inside `a`."""
 Record = dict[Key, str]
 
 
-def read_json(source: Source, pieces: Iterator[str], options: ReadOptions, expected: Expected) -> InputTable:
-    name, items = source.name, _items(source.name, pieces, options, expected)
+def read_json(source: Source, pieces: Iterator[str]) -> InputTable:
+    name, items = source.name, _items(source, pieces)
     values = chain(first := list(islice(items, 1)), items)
     if first and isinstance(first[0], list):
         rows = (list(map(_cell, row if isinstance(row, list) else [row])) for row in values)
-        return to_table(name, enumerate(rows, 1), options, expected, None).read_as("JSON")
-    records = map(_flat, values)
-    sample = list(records) if expected.whole else take(records, lambda record: row_length(record.values()))
+        return to_table(source, enumerate(rows, 1), source.options.header_row).read_as("JSON")
+    records, whole = map(_flat, values), source.expected.whole
+    sample = list(records) if whole else take(records, lambda row: sum(map(len, row.values())))
     seen: Iterable[Record] = sample
     if (later := list(islice(records, 1))) and source.repeatable:  # Late records may have keys of their own.
-        seen = map(_flat, _items(name, iter(Decoder(name, source.blocks(), options)), options, expected))
-    counts, total = Counter[Key](), 0
-    for record in seen:
-        counts.update(record.keys())
-        total += 1
+        seen = map(_flat, _items(source, decode(name, source.blocks(), source.options)[1]))
+    counts = Counter(key for record in seen for key in (*record, ()))  # Each record has the empty path.
+    total = counts.pop((), 0)
     if not counts:
-        raise empty(name)
+        raise source.empty()
     # Where records have keys of their own, a column for each would make the table's size quadratic.
-    least, asked = total / 20 if len(counts) > _MOST_COLUMNS else 0, column_hints(options, expected)
+    least, asked = total / 20 if len(counts) > _MOST_COLUMNS else 0, set(source.column_hints)
+    titles = {key: ".".join(key) for key in counts}
     for place, most in ((-1, 20), (0, MAX_CLASSES)):  # Such as `meta.label`, and `cats.billing`.
-        asked.update([k for k in map(_dotted, counts) if k.lower().split(".")[place] in names.LABEL][:most])
-    keys = {key: None for key in counts if counts[key] >= least or _dotted(key) in asked}
-    header = list(map(_dotted, keys))
+        asked.update([t for t in titles.values() if t.lower().split(".")[place] in names.LABEL][:most])
+    keys = {key: title for key, title in titles.items() if counts[key] >= least or title in asked}
+    header = list(keys.values())
     if rare := len(counts) - len(keys):
         header.append("other keys")
         warn(f"{name} has {rare:,} rare keys, which were kept together in the column 'other keys'.")
 
     def to_row(record: Record) -> Row:
-        others = {_dotted(key): cell for key, cell in record.items() if key not in keys}
+        others = {".".join(key): cell for key, cell in record.items() if key not in keys}
         return [record.get(key, "") for key in keys] + ([to_cell(others or None)] if rare or others else [])
 
     return InputTable(name, header, list(map(to_row, sample)), map(to_row, chain(later, records)), ["JSON"])
-
-
-def _dotted(key: Key) -> str:
-    return key if isinstance(key, str) else ".".join(key)
 
 
 def _cell(value: Any) -> str:
@@ -77,16 +71,16 @@ def _cell(value: Any) -> str:
     return cell if cell.isascii() else type(cell)(_SURROGATE.sub("\ufffd", cell))
 
 
-def _flat(value: Any, path: tuple[str, ...] = ()) -> Record:
+def _flat(value: Any, path: Key = ()) -> Record:
     """A record's values, and those of the objects inside it."""
     if not isinstance(value, dict):
-        return {"text": _cell(value)}
+        return {("text",): _cell(value)}
     record: Record = {}
     for key, item in value.items():
         if isinstance(item, dict) and item.keys() - {"choices"} and len(path) < 4:  # See `names_in`.
             record |= _flat(item, (*path, _cell(key)))
         else:
-            record[(*path, _cell(key)) if path else _cell(key)] = _cell(item)
+            record[(*path, _cell(key))] = _cell(item)
     return record
 
 
@@ -102,24 +96,25 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _items(name: str, pieces: Iterator[str], options: ReadOptions, expected: Expected) -> Iterator[Any]:
+def _items(source: Source, pieces: Iterator[str]) -> Iterator[Any]:
     """The records, whether they follow one another, fill an array or sit inside one object."""
-    values = _values(name, pieces, options)
+    values = _values(source, pieces)
     start = list(islice(values, 2))
     if len(start) == 1 and isinstance(start[0][0], dict) and not start[0][1]:
-        return iter(_unwrapped(name, start[0][0], options))
-    if start and options.sheet and not expected.several:
-        raise UserError(f"{name} holds one table, so --sheet has nothing to choose. Leave it out.")
+        return iter(_unwrapped(source, start[0][0], source.options.sheet))
+    if start and source.options.sheet and not source.expected.several:
+        raise UserError(f"{source.name} holds one table, so --sheet has nothing to choose. Leave it out.")
     return (value for value, _ in chain(start, values))
 
 
-def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> list[Any]:
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if options.sheet is not None:
-        if not isinstance(chosen := document.get(options.sheet), list | dict):
-            valid = (printable(key) for key, value in document.items() if isinstance(value, list | dict))
-            raise unknown_name("list", options.sheet, valid)
-        return chosen if isinstance(chosen, list) else _unwrapped(name, chosen, replace(options, sheet=None))
+def _unwrapped(source: Source, document: dict[str, Any], sheet: str | None = None) -> list[Any]:
+    """The records in an object that is the whole file."""
+    inner = {key: value for key, value in document.items() if isinstance(value, list | dict)}
+    if sheet is not None:
+        if sheet not in inner:
+            raise unknown_name("list", sheet, map(printable, inner))
+        return chosen if isinstance(chosen := inner[sheet], list) else _unwrapped(source, chosen)
+    lists = {key: value for key, value in inner.items() if isinstance(value, list)}
     strings = {names.fold(key) for key, value in document.items() if isinstance(value, str)}
     if strings & (names.TEXT - {"description"}):
         return [document]
@@ -129,27 +124,22 @@ def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> lis
         return [dict(zip(columns, row, strict=False)) for row in lists["data"]]
     kinds = {key: set(map(type, value)) for key, value in lists.items()}
     tables = [key for key in lists if kinds[key] & {list, dict} and str not in kinds[key]]
-    nested = [key for key, value in document.items() if value and isinstance(value, list | dict)]
-    tables = nested if {key.lower() for key in nested} <= names.SPLITS else tables
-    if len(nested) == 1 and not strings and not lists and list in map(type, document[nested[0]].values()):
-        tables = nested  # A wrapper, such as Rasa's.
-    if len(lists) == len(document) > 1 and len(set(map(len, lists.values()))) == 1:
-        texts = {*names.TEXT, "id", *map(names.fold, each_column(options.text_column))}
-        known = {key for key in lists if names.is_known(key) or names.fold(key) in texts}
-        # Beside a list of records, only a list of texts or of each text's labels shows them to be columns.
-        sure = any(dict not in kinds[key] and (key in tables or names.fold(key) in texts) for key in known)
-        if sure or (not tables and (known or any(str not in kind for kind in kinds.values()))):
-            return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    nested = [key for key, value in inner.items() if value]
+    is_wrapper = len(nested) == 1 and not (strings or lists) and list in map(type, inner[nested[0]].values())
+    tables = nested if is_wrapper or {key.lower() for key in nested} <= names.SPLITS else tables
+    only_lists = len(lists) == len(document) > 0
+    if only_lists and len(lists) > 1 and _are_columns(source, lists, tables):
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     if len(tables) > 1:
         remedy = "Choose with --sheet. If they are classes, give each a list of strings instead."
-        raise UserError(f"{name} holds several tables: {listed(tables)}. {remedy}")
-    if tables or len(lists) == len(document) == 1:
-        return _unwrapped(name, document, replace(options, sheet=(tables or list(lists))[0]))
-    if lists and len(lists) == len(document):
-        if any(names.fold(key) == "text" for key in lists):
-            raise UserError(f"The lists {listed(lists)} in {name} differ in length. Give each a value a row.")
+        raise UserError(f"{source.name} holds several tables: {listed(tables)}. {remedy}")
+    if tables or (only_lists and len(lists) == 1):
+        return _unwrapped(source, document, (tables or list(lists))[0])
+    if only_lists:
+        if "text" in map(names.fold, lists):
+            raise UserError(f"The lists of {source.name} differ in length. Give each a value a row.")
         for key in [key for key in lists if kinds[key] - {str}]:
-            raise unreadable(f"{shown(key)} in {name}", _cell(lists[key]), "the texts of a class")
+            raise unreadable(f"{shown(key)} in {source.name}", _cell(lists[key]), "the texts of a class")
         return [{"text": text, "label": label} for label, texts in lists.items() for text in texts]
     if document and all(isinstance(value, dict) for value in document.values()):
         index = dict.fromkeys(chain.from_iterable(document.values()))
@@ -159,10 +149,29 @@ def _unwrapped(name: str, document: dict[str, Any], options: ReadOptions) -> lis
     return [document]
 
 
-def _values(name: str, pieces: Iterator[str], options: ReadOptions) -> Iterator[tuple[Any, bool]]:
+def _are_columns(source: Source, lists: dict[str, list[Any]], tables: list[str]) -> bool:
+    """Lists of one length may also be tables, or classes with as many texts each."""
+    if len(set(map(len, lists.values()))) > 1:
+        return False
+    told, expected = {"text", "id", *map(names.fold, source.column_hints)}, source.expected
+    known = {key for key in lists if names.is_known(key) or names.fold(key) in told} - set(expected.classes)
+    if tables:  # Beside a list of records, only a list of texts or of each text's labels shows columns.
+        sure = (key for key in known if key in tables or names.fold(key) in names.TEXT | told)
+        return any(dict not in map(type, lists[key]) for key in sure)
+    # `question` may be a class as well as a column. Labels repeat, where the texts beside them do not.
+    has_labels = len({Profile(list(map(_cell, items))).regular for items in lists.values()}) > 1
+    has_values = any(str not in map(type, items) for items in lists.values())
+    if has_labels or has_values or any(names.fold(key) in names.LABEL | told for key in known):
+        return True
+    if expected.labelled and known == set(lists):
+        raise unreadable(source.name, _cell(lists), "either columns with labels or classes")
+    return bool(known) and not expected.labelled
+
+
+def _values(source: Source, pieces: Iterator[str]) -> Iterator[tuple[Any, bool]]:
     """Each value, and whether an array holds it. They are decoded one at a time, in constant memory."""
-    decode = json.JSONDecoder(strict=False, object_pairs_hook=_object).raw_decode
-    text, at, first_line, in_array, is_open = "", 0, 1, None, False
+    parse = json.JSONDecoder(strict=False, object_pairs_hook=_object).raw_decode
+    text, at, first_line, in_array, is_open, limit = "", 0, 1, None, False, source.options.max_line_length
 
     def read_more() -> bool:
         nonlocal text, at, first_line
@@ -171,7 +180,7 @@ def _values(name: str, pieces: Iterator[str], options: ReadOptions) -> Iterator[
         return bool(more)
 
     def invalid(position: int, cause: str) -> UserError:
-        line = first_line + text.count("\n", 0, position)
+        name, line = source.name, first_line + text.count("\n", 0, position)
         return UserError(f"{name} is not valid JSON at line {line:,}: {cause}. Fix it or use --format.")
 
     while True:
@@ -186,18 +195,18 @@ def _values(name: str, pieces: Iterator[str], options: ReadOptions) -> Iterator[
             at, is_open = at + 1, not is_open
             continue
         try:
-            value, end = decode(text, at)
+            value, end = parse(text, at)
         except json.JSONDecodeError as error:
             problem = invalid(error.pos, error.msg.removesuffix(" at"))
             unfinished = error.msg.startswith("Unterminated") or error.pos > len(text) - 16
-            if (end := len(text) if unfinished else error.pos) - at <= options.max_line_length:
+            if (end := len(text) if unfinished else error.pos) - at <= limit:
                 if unfinished and read_more():
                     continue
                 raise problem from None
         except (RecursionError, ValueError):
             raise invalid(at, "Too deep or too large") from None
-        if end - at > options.max_line_length:
-            raise too_long(name, first_line + text.count("\n", 0, at), options)
+        if end - at > limit:
+            raise source.too_long(first_line + text.count("\n", 0, at))
         at = end
         yield value, in_array
     if is_open:

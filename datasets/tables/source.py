@@ -16,7 +16,7 @@ from typing import IO
 
 from xopen import xopen
 
-from wordweft.datasets.tables.options import ReadOptions
+from wordweft.datasets.tables.options import Expected, ReadOptions, each_column
 from wordweft.datasets.tables.table import past_limit, shown
 from wordweft.display import printable
 from wordweft.errors import UserError
@@ -41,11 +41,6 @@ class NotTextError(UserError):
 
 def not_text(name: str, what: str = "in a format such as ARFF, YAML or SQL") -> UserError:
     return NotTextError(f"{name} is {what}, not a table. Export it as CSV, .xlsx, JSON Lines or Parquet.")
-
-
-def check_unpacked_size(name: str, size: float, options: ReadOptions) -> None:
-    if size > (limit := options.max_unpacked_mb) * 1_000_000:
-        raise past_limit(f"{name} unpacks to more than {limit:,} MB", "--max-unpacked-mb")
 
 
 @contextmanager
@@ -95,46 +90,49 @@ def _unmixed(name: str, blocks: Iterator[bytes], page: str) -> Iterator[bytes]:
         yield block
 
 
-class Decoder:
-    """Yields the text of `blocks` in pieces. chardet is shown their first 8 MB."""
+def decode(name: str, blocks: Iterator[bytes], options: ReadOptions) -> tuple[str, Iterator[str]]:
+    """The encoding's title, and the text of `blocks` in pieces. chardet is shown their first 8 MB."""
+    sample = b"".join(head := list(islice(blocks, _ENCODING_SAMPLE_BLOCKS)))
+    encoding = options.encoding or _detected(name, sample)
+    if options.encoding or encoding.startswith("utf") or sample.isascii():
+        blocks = chain(iter(head), blocks)
+    else:  # chardet scores code pages on 16 kB, so it gets a few words and the lines that differ.
+        telling = b"\n".join(line for line in sample.splitlines() if not _is_utf8(line)) or sample
+        start = re.split(rb"[^\s -~]", sample[:100])[0]
+        encoding = _detected(name, b"\n".join([start, _LONG_ASCII.sub(rb"\1\2", telling), b""]))
+        blocks = _unmixed(name, chain([sample], blocks), encoding)
+    title = re.sub(r"^CP(?=125\d)", "Windows-", codecs.lookup(encoding).name.upper())
 
-    def __init__(self, name: str, blocks: Iterator[bytes], options: ReadOptions) -> None:
-        head = list(islice(blocks, _ENCODING_SAMPLE_BLOCKS))
-        self.name, self.encoding = name, options.encoding or _detected(name, sample := b"".join(head))
-        self._blocks: Iterator[bytes] = chain(iter(head), blocks)
-        if not options.encoding and not self.encoding.startswith("utf") and not sample.isascii():
-            # chardet scores code pages on 16 kB, so it gets a few words and the lines that differ.
-            telling = b"\n".join(line for line in sample.splitlines() if not _is_utf8(line)) or sample
-            start = re.split(rb"[^\s -~]", sample[:100])[0]
-            self.encoding = _detected(name, b"\n".join([start, _LONG_ASCII.sub(rb"\1\2", telling), b""]))
-            self._blocks = _unmixed(name, chain([sample], blocks), self.encoding)
-        self.title = re.sub(r"^CP(?=125\d)", "Windows-", codecs.lookup(self.encoding).name.upper())
-
-    def __iter__(self) -> Iterator[str]:
-        line = 1
+    def pieces(line: int = 1) -> Iterator[str]:
         try:
-            for index, text in enumerate(codecs.iterdecode(self._blocks, self.encoding)):
+            for index, text in enumerate(codecs.iterdecode(blocks, encoding)):
                 if not index and text.startswith(("%PDF-", "{\\rtf")):
-                    raise not_text(self.name, "a PDF or rich-text document")
+                    raise not_text(name, "a PDF or rich-text document")
                 line += text.count("\n")
                 yield text.lstrip("\ufeff").replace("\n\ufeff", "\n")  # Joined files each bring their mark.
         except UnicodeError as error:
             line += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
             remedy = "Name the right encoding with --encoding, or save the file as UTF-8."
-            raise UserError(f"Line {line:,} of {self.name} is not valid {self.title}. {remedy}") from None
+            raise UserError(f"Line {line:,} of {name} is not valid {title}. {remedy}") from None
+
+    return title, pieces()
 
 
 class Source:
-    def __init__(self, path: Path, options: ReadOptions, stack: ExitStack, whole: bool = False) -> None:
-        """`whole` says that every row will be held in memory."""
-        self.path, self.options, self.stack, self._whole = path, options, stack, whole
+    """A file that is being read, with what the user and the caller have said about it."""
+
+    def __init__(self, path: Path, options: ReadOptions, expected: Expected, stack: ExitStack) -> None:
+        self.path, self.options, self.expected, self.stack = path, options, expected, stack
         self.name = "standard input" if path == STDIN else printable(str(path))
         self.suffix = (Path(path.stem) if path.suffix.lower() in _PACKED_SUFFIXES else path).suffix.lower()
+        told = (options.text_column, options.label_column, expected.text_column, expected.label_column)
+        self.column_hints = {name for columns in told for name in each_column(columns) if not name.isdigit()}
         self.packing: str | None = None
         self.repeatable = path != STDIN and path.is_file()
         self._first_state = self._state()
         self._unread = stack.enter_context(closing(self._read()))
-        self.head = next(self._unread, b"")
+        self.is_folder = path != STDIN and path.is_dir()
+        self.head = b"" if self.is_folder else next(self._unread, b"")
         if self.packing and self.repeatable:
             for _ in self._unread:  # Unpacking is quick, so damage and excess are told before any work.
                 pass
@@ -153,6 +151,17 @@ class Source:
         copy.seek(0)
         return copy
 
+    def empty(self) -> UserError:
+        return UserError(f"{self.name} is empty. Export it again, or name another file.")
+
+    def check_size(self, size: float, cause: str = "") -> None:
+        if size > (limit := self.options.max_unpacked_mb) * 1_000_000:
+            raise past_limit(f"{self.name} unpacks to more than {limit:,} MB{cause}", "--max-unpacked-mb")
+
+    def too_long(self, line: int) -> UserError:
+        cause = f"Line {line:,} of {self.name} is longer than {self.options.max_line_length:,} characters"
+        return past_limit(cause, "--max-line-length")
+
     def check_unchanged(self) -> None:
         if self._state() != self._first_state:
             raise UserError(f"{self.name} changed while it was read. Run again when it is complete.")
@@ -168,8 +177,8 @@ class Source:
             content, size = self._unpacked(self._open(opened), opened), 0
             while block := content.read(BLOCK_BYTES) + content.readline(BLOCK_BYTES):
                 if self.packing:
-                    size += len(block) + (ROW_BYTES * block.count(b"\n") if self._whole else 0)
-                    check_unpacked_size(self.name, size, self.options)
+                    size += len(block) + (ROW_BYTES * block.count(b"\n") if self.expected.whole else 0)
+                    self.check_size(size)
                 self.check_unchanged()
                 yield block
             self.check_unchanged()

@@ -9,27 +9,21 @@ from dataclasses import dataclass
 from operator import eq, ge
 from typing import Any
 
-from wordweft.datasets.tables.options import ReadOptions
+from wordweft.datasets.tables.source import Source
 from wordweft.datasets.tables.table import Numbered, Row, past_limit, take
-from wordweft.errors import UserError
 
 NO_SEPARATOR = "\uffff"  # For a table of one column. Unicode promises that this is not a character.
 _ROWS_THAT_END_A_QUOTE = 200
 
 
-def too_long(name: str, line: int, options: ReadOptions) -> UserError:
-    limit = options.max_line_length
-    return past_limit(f"Line {line:,} of {name} is longer than {limit:,} characters", "--max-line-length")
-
-
-def split_lines(name: str, pieces: Iterator[str], options: ReadOptions) -> Iterator[str]:
+def split_lines(source: Source, pieces: Iterator[str]) -> Iterator[str]:
     """Lines with their ends. Unlike `str.splitlines`, only CR and LF end one."""
-    pieces, unfinished, done, limit = filter(None, pieces), "", 0, options.max_line_length
+    pieces, unfinished, done, limit = filter(None, pieces), "", 0, source.options.max_line_length
     # Doubling keeps the repeated attempts at one long line linear in its length.
     while more := "".join(take(pieces, len, characters=len(unfinished))):
         lines = io.StringIO(unfinished + more, newline="").readlines()
         if len(longest := max(lines, key=len)) > limit and len(longest.rstrip("\r\n")) > limit:
-            raise too_long(name, done + lines.index(longest) + 1, options)
+            raise source.too_long(done + lines.index(longest) + 1)
         unfinished = "" if more.endswith("\n") else lines.pop()  # A last CR may be half of a CRLF.
         done += len(lines)
         yield from lines
@@ -63,8 +57,7 @@ class Splitter:
     """The csv module reads each record strictly. One that it rejects is read as a single line instead."""
 
     dialect: Dialect
-    name: str
-    max_length: int
+    source: Source
     wrapped: int = 0
     """Records with a cell in quotes."""
     needed: int = 0
@@ -80,12 +73,12 @@ class Splitter:
         cut_short: bool = False,
     ) -> Iterator[Numbered]:
         """`on_doubt` is told of a record on several lines, each of which would also be a row by itself."""
-        dialect, source, number = self.dialect, iter(lines), 1
-        quote, bare = dialect.quote, dialect.bare
+        dialect, unread, number = self.dialect, iter(lines), 1
+        quote, bare, most = dialect.quote, dialect.bare, self.source.options.max_line_length
         if quote is None:
-            yield from enumerate(map(bare, source), 1)
+            yield from enumerate(map(bare, unread), 1)
             return
-        csv.field_size_limit(max(csv.field_size_limit(), min(self.max_length + 2, 2**31 - 1)))
+        csv.field_size_limit(max(csv.field_size_limit(), min(most + 2, 2**31 - 1)))
         style: dict[str, Any] = {"delimiter": dialect.separator, "quotechar": quote, "strict": True}
         style |= {"escapechar": "\\" if dialect.backslash else None, "skipinitialspace": dialect.spaced}
         waiting: deque[str] = deque()
@@ -93,9 +86,9 @@ class Splitter:
 
         def feed(length: int = 0) -> Iterator[str]:
             """The lines that the csv module asks for. A record's are kept, to be read again if it fails."""
-            while line := waiting.popleft() if waiting else next(source, ""):
-                if (length := len(line) + length * bool(taken)) > self.max_length + 2:
-                    cell = f"The quoted cell on line {number:,} of {self.name} runs past {self.max_length:,}"
+            while line := waiting.popleft() if waiting else next(unread, ""):
+                if (length := len(line) + length * bool(taken)) > most + 2:
+                    cell = f"The quoted cell on line {number:,} of {self.source.name} runs past {most:,}"
                     raise past_limit(f"{cell} characters, unless --quoting is none", "--max-line-length")
                 taken.append(line)
                 yield line
@@ -103,7 +96,7 @@ class Splitter:
                     return
 
         reader = csv.reader(feed(), **style)
-        while line := waiting.popleft() if waiting else next(source, ""):
+        while line := waiting.popleft() if waiting else next(unread, ""):
             if quote not in line and not (dialect.backslash and "\\" in line):
                 yield number, bare(line)
                 number += 1

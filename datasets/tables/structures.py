@@ -3,7 +3,8 @@
 import ast
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from wordweft.datasets.tables.table import Json, shown, to_cell
@@ -11,6 +12,7 @@ from wordweft.errors import UserError
 
 _LIST = re.compile(r"(?s)\[(.*)\]|\{(.*)\}|\((['\"].*|[\d, ]*)\)")
 _QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
+_STRINGS = re.compile(rf"[\[{{(](?:[\s,(]|\)(?!\Z)|np\.str_|{_QUOTED.pattern})*+[\]}})]")
 
 
 def is_structure(cell: str) -> bool:
@@ -21,6 +23,15 @@ def is_structure(cell: str) -> bool:
 def unreadable(place: str, cell: str, what: str) -> UserError:
     cause = f"{place} holds {shown(cell, 80)}, a list or an object that cannot be read as {what}"
     return UserError(f"{cause}. Export a row for each text, with plain values in its cells.")
+
+
+@contextmanager
+def by_known_keys(place: str, cell: str) -> Iterator[None]:
+    """Code that looks for a format's labels in `cell` fails in these ways on any other structure."""
+    try:
+        yield
+    except (TypeError, ValueError, LookupError, AttributeError, RecursionError):
+        raise unreadable(place, cell, "a whole text's labels") from None
 
 
 def names_in(value: Any) -> list[str]:
@@ -41,7 +52,9 @@ def names_in(value: Any) -> list[str]:
 
 
 def parsed(cell: str) -> Any:
-    """The value that the cell spells in JSON or Python, or else None."""
+    """The value that the cell spells in JSON, Python, NumPy or PostgreSQL, or else None."""
+    if _STRINGS.fullmatch(cell):
+        cell = f"[{','.join(_QUOTED.findall(cell))}]"  # NumPy puts no commas between strings.
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
             return parse(cell)
@@ -49,14 +62,11 @@ def parsed(cell: str) -> Any:
 
 
 def list_items(cell: str) -> list[str] | None:
-    """The labels in a list as JSON, Python, NumPy or PostgreSQL writes it. See `names_in` for errors."""
+    """The labels in a cell that spells a list or an object. See `names_in` for errors."""
     if not (match := _LIST.fullmatch(cell := cell.strip())):
         return None
-    inside = "".join(filter(None, match.groups()))
-    if re.fullmatch(r"(?:[\s,()]|np\.str_)*", _QUOTED.sub("", inside)):
-        cell = f"[{','.join(_QUOTED.findall(inside))}]"  # NumPy puts no commas between strings.
     if (value := parsed(cell)) is not None:
         return names_in(value)
-    if re.search(r"""["']\s*:|\[\s*[\["'\d]""", inside):
+    if re.search(r"""["']\s*:|\[\s*[\["'\d]""", inside := "".join(filter(None, match.groups()))):
         raise TypeError("It is nested, and cut short or too deep")
     return re.findall(r"[-\d.]+" if re.fullmatch(r"[-\d.,\s]*", inside) else r"[^][,;|\"]+", inside)

@@ -7,6 +7,7 @@ from datetime import datetime, time
 from itertools import chain
 from typing import Any, TypeVar
 
+from wordweft.datasets.tables.options import TextColumn, one_or_several
 from wordweft.errors import UserError
 
 Row = list[str]
@@ -34,15 +35,15 @@ class InputTable:
     """Where each row of the sample starts, in a sheet or in delimited text."""
 
     def __post_init__(self) -> None:
-        self.widen(len(self.columns))
+        self.columns = column_names(self.columns, len(self.columns))
+        self.sample = list(map(self._padded, self.sample))
 
     def read_as(self, phrase: str | None) -> "InputTable":
         self.form[:0] = [phrase] if phrase else []
         return self
 
-    def widen(self, width: int) -> None:
-        self.columns = column_names(self.columns, width)
-        self.sample = list(map(self._padded, self.sample))
+    def titles(self, indices: tuple[int, ...]) -> TextColumn:
+        return one_or_several(tuple(self.columns[index] for index in indices))
 
     def rows(self) -> Iterator[Row]:
         """Every row, each as wide as `columns`. A table is read once."""
@@ -77,13 +78,9 @@ def to_cell(value: Any) -> str:
     return str(value)
 
 
-def row_length(row: Iterable[str]) -> int:
-    return sum(map(len, row))
-
-
 def take(
     items: Iterator[Item],
-    length: Callable[[Any], int] = row_length,
+    length: Callable[[Any], int] = lambda row: sum(map(len, row)),
     count: int = SAMPLE_ROWS,
     characters: int = SAMPLE_CHARACTERS,
 ) -> list[Item]:

@@ -86,7 +86,15 @@ def test_labels_are_reconciled_as_within_one_file(tmp_path):
 
 def test_a_class_that_is_rare_in_one_file_is_no_heading(tmp_path):
     rows = [(f"ticket number {n}", label) for n, label in enumerate(["account", *LABELS[:12]])]
+    assert pairs(ORIGINAL, saved(tmp_path, as_csv([("text", "label"), *rows]))) == [*ROWS, *rows]
+    rows[0] = ("The app crashes", "technical")  # Among suggestions, neither is a new one.
     assert pairs(ORIGINAL, suggested(tmp_path, rows=rows)) == [*ROWS, *rows]
+
+
+def test_a_heading_that_each_file_has_is_no_class(tmp_path):
+    content = as_csv([("Q1", "Q2"), ("What went wrong?", "Which team?"), *ROWS])
+    with pytest.raises(UserError, match=r"Line 2 .* may be a heading.*Delete it"):
+        pairs(saved(tmp_path, content, "march.csv"), saved(tmp_path, content, "april.csv"))
 
 
 def test_an_option_is_for_the_files_that_it_fits(tmp_path):

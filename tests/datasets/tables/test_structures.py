@@ -2,6 +2,7 @@
 
 import json
 import logging
+import struct
 import warnings
 import zipfile
 
@@ -134,6 +135,58 @@ def test_an_object_of_lists_is_classes_only_if_every_item_is_a_string(tmp_path):
     with pytest.raises(UserError, match="--sheet"):
         read_texts(path)
     assert read_texts(path, ReadOptions(sheet="test")) == TEXTS[:3]
+
+
+@pytest.mark.parametrize("name", ["question", "feedback"])
+def test_lists_of_one_length_are_columns_only_if_one_can_be_the_labels(tmp_path, name):
+    classes = {name if label == "billing" else label: texts for label, texts in BY_CLASS.items()}
+    path = document(tmp_path, classes)
+    assert pairs(path) == [(text, name if label == "billing" else label) for text, label in ROWS]
+    assert read_texts(path, expected=Expected(classes=tuple(classes))) == TEXTS
+    for key in (name, "Anliegen"):
+        assert pairs(document(tmp_path, {key: TEXTS, "Abteilung": LABELS})) == ROWS
+    path = document(tmp_path, {name: TEXTS, "answer": TEXTS[::-1]})
+    assert read_texts(path, ReadOptions(text_column=name)) == TEXTS
+    with pytest.raises(UserError, match="either columns with labels or classes"):
+        pairs(path)
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.parquet"])
+@pytest.mark.parametrize("key", ["votes", "labels"])
+@pytest.mark.parametrize("others", [dict.fromkeys(CLASSES, 0), {"other": 1}, {}])
+def test_an_object_of_counted_votes_is_shown_and_no_option_is_advised(tmp_path, name, key, others):
+    path = exported(tmp_path, name, [{"Anliegen": text, key: others | {label: 3}} for text, label in ROWS])
+    with pytest.raises(UserError, match=f"""'{key}' .* holds .*"billing": 3""") as error:
+        pairs(path)
+    assert "--" not in str(error.value)
+
+
+def test_an_object_of_other_numbers_keeps_its_columns(tmp_path):
+    rows = [{"text": text, "meta": {"stars": n % 3, "year": 2020 + n % 2}} for n, text in enumerate(TEXTS)]
+    found = advised(document(tmp_path, rows), "'meta.stars'", label_column="meta.stars")
+    assert [label for _, label in found] == ["0", "1", "2"] * 6
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"accept": [["billing"]], "answer": "accept"},
+        {"accept": [{"id": "billing"}], "answer": "accept"},
+        {"annotations": [{"id": "billing"}], "data": {"page": 1}},
+        {"responses": {"topic": [{"user": "billing"}, {"status": "submitted"}]}, "_server_id": 1},
+    ],
+)
+def test_a_tools_odd_structure_is_shown_and_not_called_damage(tmp_path, odd):
+    with pytest.raises(UserError, match=r"holds '\[.*billing.*a list or an object"):
+        pairs(document(tmp_path, [{"text": text, **odd} for text in TEXTS]))
+
+
+def test_argillas_responses_as_pandas_writes_arrays(tmp_path):
+    rows = [
+        {"text": text, "_server_id": n, "topic.responses": f"['{label}' 'other' '{label}']"}
+        for n, (text, label) in enumerate(ROWS)
+    ]
+    assert pairs(exported(tmp_path, "a.csv", rows)) == ROWS
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
@@ -285,6 +338,14 @@ def test_shares_of_votes_are_labels_from_a_half(tmp_path, caplog, write, nested)
     assert "from 0.5 up" in caplog.text
 
 
+def test_the_number_of_voters_beside_their_shares_is_no_label(tmp_path):
+    rows = [
+        {"text": text, **{c: 0.75 if c in ls else 0 for c in CLASSES}, "annotator_count": 4 + n % 2}
+        for n, (text, ls) in enumerate(TAGGED)
+    ]
+    assert advised(exported(tmp_path, "a.csv", rows), "shares.*--multi-label", multi_label=True) == TAGGED
+
+
 def test_scores_beside_the_labels_are_not_labels(tmp_path):
     rows = [{"text": t, "team": c, "p": n / 20, "q": n / 40} for n, (t, c) in enumerate(ROWS)]
     assert pairs(exported(tmp_path, "a.csv", rows)) == ROWS
@@ -321,12 +382,49 @@ def test_an_error_cell_of_an_ods_file_is_kept(tmp_path, stored):
     assert sum(row.count("#N/A") for row in streamed(path)[1]) == 1
 
 
-def test_an_error_cell_of_an_xls_file_stops_the_command(tmp_path):
+def test_an_error_cell_of_an_xls_file_is_kept(tmp_path):
     eighteen, not_available = bytes.fromhex("0f000000000000003240"), bytes.fromhex("0f0002002a000000ffff")
     content = (INPUTS / "report.xls").read_bytes()
     assert content.count(eighteen) == 1  # The saved value of its total.
+    columns, rows = streamed(INPUTS / "report.xls")
+    rows[-1][rows[-1].index("18")] = "#N/A"
+    content = content.replace(eighteen, not_available)
+    assert streamed(saved(tmp_path, content, "a.xls")) == (columns, rows)
+    another_sheet = bytes.fromhex("0908100000061000").ljust(512, b"\0")  # As in an embedded workbook.
     with pytest.raises(UserError, match=r"error cells.*Save it as \.xlsx"):
-        streamed(saved(tmp_path, content.replace(eighteen, not_available), "a.xls"))
+        streamed(saved(tmp_path, content + another_sheet, "b.xls"))
+
+
+def test_an_error_cell_of_an_xlsb_file_is_kept(tmp_path):
+    def record(kind, body=b""):
+        sevens = [[n & 127 | 128, n >> 7] if n > 127 else [n] for n in (kind, len(body))]
+        return bytes([*sevens[0], *sevens[1]]) + body
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    long = "my parcel is late " * 9
+    cells = [
+        [(6, wide("text")), (6, wide("note"))],
+        [(6, wide(long)), (3, b"\x2a")],  # A constant.
+        [(6, wide("the bill")), (11, b"\x07" + bytes(10))],  # A formula's saved value.
+    ]
+    rows = b"".join(
+        record(0, struct.pack("<I", row) + bytes(13))
+        + b"".join(record(kind, struct.pack("<II", at, 0) + body) for at, (kind, body) in enumerate(each))
+        for row, each in enumerate(cells)
+    )
+    size, title = (
+        record(148, struct.pack("<4I", 0, 2, 0, 1)),
+        record(156, bytes(8) + wide("r1") + wide("Data")),
+    )
+    links = '<Relationships><Relationship Id="r1" Target="worksheets/sheet1.bin"/></Relationships>'
+    with zipfile.ZipFile(tmp_path / "a.xlsb", "w") as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+        book.writestr("xl/_rels/workbook.bin.rels", links)
+        book.writestr("xl/workbook.bin", title + record(144) + record(132))
+        book.writestr("xl/worksheets/sheet1.bin", record(129) + size + record(145) + rows + record(146))
+    assert streamed(tmp_path / "a.xlsb") == (["text", "note"], [[long, "#N/A"], ["the bill", "#DIV/0!"]])
 
 
 KEYS = st.sampled_from(
