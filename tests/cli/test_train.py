@@ -85,7 +85,7 @@ def test_too_little_to_learn_from(refused, tmp_path, rows, cause):
         ([*LINEAR, "--vectors", "glove"], "does not take --vectors"),
         ([*LINEAR, "--unlabeled", CLEAN], "does not take --unlabeled"),
         ([*LINEAR, "--device", "gpu"], "Leave out --device gpu"),
-        ([*LINEAR, "--set", "depth=3"], "--set takes: class_weight, max_vocabulary"),
+        ([*LINEAR, "--set", "depth=3"], "--set takes: class_weight, group_copies, max_vocabulary"),
         ([*LINEAR, "--set", "max_vocabulary=many"], "a whole number"),
         ([*LINEAR, "--set", "depth"], "NAME=VALUE"),
         ([*LINEAR, "--max-vocabulary", "5"], "--max-vocabulary"),
