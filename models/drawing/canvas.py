@@ -59,7 +59,8 @@ class Canvas:
     def __init__(self) -> None:
         from matplotlib.figure import Figure
 
-        self.figure = Figure(dpi=144, facecolor="white", layout="none")
+        self.figure = Figure(dpi=144, facecolor="white")
+        self.figure.set_layout_engine("none")
         self.axes = self.figure.add_axes((0, 0, 1, 1))
         self.axes.set_axis_off()
         self._lacking: set[str] = set()
@@ -74,8 +75,8 @@ class Canvas:
         self._lacking |= set(filter(str.isprintable, lacking))
         text = text.translate(dict.fromkeys(map(ord, lacking), "\ufffd"))
         family = list(dict.fromkeys([_FONT, *filter(None, fonts.values())]))
-        style = {"color": INK, "ha": "center", "va": "center", "parse_math": False, "usetex": False} | style
-        return self.axes.text(x, y, text, size=size, family=family, **style)
+        style = {"color": INK, "ha": "center", "va": "center", **style}
+        return self.axes.text(x, y, text, size=size, family=family, parse_math=False, usetex=False, **style)
 
     def node(self, x: float, y: float, name: str, colour: str, strength: float = 1, **style: Any) -> None:
         self.text(x, y, name, bbox=box(_tint(colour, strength)) | {"linewidth": 0.7}, **style)

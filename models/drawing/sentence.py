@@ -17,7 +17,7 @@ _TYPED: dict[str, Any] = {"color": VERMILION, "linewidth": 1}  # Dashes would bl
 
 # In points.
 _MOST_WIDTH, _GAP, _LEAST_CELL, _ARC_STEP, _FULL_ATTENTION = 800, 20, 40, 14, 6
-_ABOVE, _BELOW = 9, -22
+_ABOVE, _BELOW = 9.0, -22.0
 
 Pair = tuple[int, int]
 Arcs = Mapping[Pair, tuple[str, dict[str, Any]]]
@@ -93,10 +93,10 @@ def _strongest_stretch(widths: list[float], effects: list[float]) -> range:
 
 def _weighted(kinds: Mapping[Pair, dict[str, Any]], attention: NDArray[Any], step: int) -> Arcs:
     """The arcs from sender to receiver that run to the right, or with a `step` of -1 to the left."""
-    ends = ((*pair[::step], style) for pair, style in kinds.items())
+    ends = ((pair[::step], style) for pair, style in kinds.items())
     return {
         (sender, receiver): ("", style | {"linewidth": _FULL_ATTENTION * attention[receiver, sender]})
-        for sender, receiver, style in ends
+        for (sender, receiver), style in ends
     }
 
 

@@ -26,7 +26,7 @@ def _named_weights(model: Any) -> Iterator[tuple[str, Any]]:
 
 def pack(embedder: ContextualEmbedder) -> bytes:
     words = np.array(embedder.vocabulary_)
-    rare = words[load_vectors(embedder.vectors).rows(embedder.vocabulary_) >= COMMON_WORDS]
+    rare = words[load_vectors(str(embedder.vectors)).rows(embedder.vocabulary_) >= COMMON_WORDS]
     arrays = {name: weight.numpy() for name, weight in _named_weights(embedder.model_)}
     np.savez(content := io.BytesIO(), vocabulary_size=len(words), rare_words=rare, **arrays)
     return content.getvalue()
