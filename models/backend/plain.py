@@ -56,7 +56,7 @@ def compile(step: Callable[..., Any], calls: float = float("inf")) -> Callable[.
 
 
 def gradients(loss: Callable[[], Sequence[Any]], weights: Sequence[Any]) -> tuple[Any, list[Any]]:
-    """What `loss` returns, and the gradients of its first item. For use inside a compiled step."""
+    """What `loss` returns, and its first item's gradients by these `Variable.value`s, in a compiled step."""
     _refuse("Training")
 
 

@@ -58,11 +58,12 @@ class Trainer:
     ) -> None:
         self.network, self.optimizer = network, optimizer
         weights = network.trainable_weights
+        self._values = [weight.value for weight in weights]
         optimizer.build(weights)
         self._update = backend.updater(optimizer, weights)
 
         def step(*batch: Any) -> Any:
-            result, gradients = backend.gradients(lambda: loss(*batch, training=True), weights)
+            result, gradients = backend.gradients(lambda: loss(*batch, training=True), self._values)
             self._update(backend.clip(gradients, max_gradient) if max_gradient else gradients)
             return backend.vector(result)
 

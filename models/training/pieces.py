@@ -28,7 +28,7 @@ class PiecewiseTrainer(Trainer):
         totals = [keras.Variable("zeros", weight.shape, weight.dtype, trainable=False) for weight in weights]
 
         def add(*piece: Any) -> Any:
-            result, gradients = backend.gradients(lambda: loss(*piece, training=True), weights)
+            result, gradients = backend.gradients(lambda: loss(*piece, training=True), self._values)
             for total, gradient in zip(totals, gradients, strict=True):
                 total.assign_add(gradient)
             return backend.vector(result._replace(value=result.value * result.scale, scale=0))

@@ -72,7 +72,7 @@ def _signature(array: Any) -> Any:
 def gradients(loss: Callable[[], Sequence[Any]], weights: Sequence[Any]) -> tuple[Any, list[Any]]:
     with tf.GradientTape() as tape:
         result = loss()
-    found = tape.gradient(result[0], [each.value for each in weights], unconnected_gradients="zero")
+    found = tape.gradient(result[0], weights, unconnected_gradients="zero")
     return result, [tf.convert_to_tensor(each) for each in found]  # A gather's gradient is sparse.
 
 

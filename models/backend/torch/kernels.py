@@ -6,10 +6,10 @@ from typing import Any
 import keras
 import torch
 from torch.nn.functional import pad
-from torch.optim.adam import adam as adam_kernel
 
 from wordweft.models.backend import plain
 from wordweft.models.backend.private_api import adam_moments, mark_seeded
+from wordweft.models.backend.torch.private_api import fused_adam
 
 _SHUT = -1e4  # A gate's input at which it is exactly zero.
 _LONG_AFTER = 1e9  # A step at which Adam's bias corrections are exactly one.
@@ -22,20 +22,17 @@ def updater(optimizer: Any, weights: Sequence[Any]) -> Callable[[Sequence[Any]],
     values, means, squares = ([each.value for each in part] for part in zip(*states, strict=True))
     done, betas = optimizer.iterations.value, values[0].new_tensor([optimizer.beta_1, optimizer.beta_2])
     settings = {"beta1": optimizer.beta_1, "beta2": optimizer.beta_2, "eps": optimizer.epsilon}
-    settings |= {"fused": True, "amsgrad": False, "weight_decay": 0.0, "maximize": False}
-    far = [betas.new_full((), _LONG_AFTER)] * len(values)
+    settings |= {"amsgrad": False, "weight_decay": 0.0, "maximize": False}
+    long_after = betas.new_full((), _LONG_AFTER)
 
     def update(gradients: Sequence[Any]) -> None:
-        rate = keras.ops.convert_to_tensor(optimizer.learning_rate)
-        if getattr(optimizer, "follows_algorithm_1", False):
-            steps = list(done.float().repeat(len(values)))  # Copies, to which the kernel adds one.
-        else:  # Keras adds epsilon before the bias correction, so that goes into the rate.
-            first, second = 1 - betas ** (done + 1)
-            rate, steps = rate * second.sqrt() / first, far
-        adam_kernel(
-            values, [each.contiguous() for each in gradients], means, squares, [], steps, lr=rate, **settings
-        )
-        done.add_(1)
+        rate, step = keras.ops.convert_to_tensor(optimizer.learning_rate), done.add_(1).float()
+        if not getattr(optimizer, "follows_algorithm_1", False):
+            # Keras adds epsilon before the bias correction, so that goes into the rate.
+            first, second = (1 - betas**step).unbind()
+            rate, step = rate * second.sqrt() / first, long_after
+        gradients = [each.contiguous() for each in gradients]
+        fused_adam(values, gradients, means, squares, [], [step] * len(values), lr=rate, **settings)
         for weight in weights:
             if weight.constraint:
                 weight.assign(weight.constraint(weight))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from scipy.sparse import issparse
 
+from wordweft.models.backend.torch.private_api import multiply_each, norm_of_each
 from wordweft.models.backend.torch.sparse import device, send, to_sparse_tensor
 
 
@@ -56,7 +57,7 @@ def _tensors(array: Any, place: Any) -> Any:
 def gradients(loss: Callable[[], Sequence[Any]], weights: Sequence[Any]) -> tuple[Any, list[Any]]:
     with torch.enable_grad():
         result = loss()
-    found = torch.autograd.grad(result[0], [weight.value for weight in weights], materialize_grads=True)
+    found = torch.autograd.grad(result[0], weights, materialize_grads=True)
     return result, list(found)
 
 
@@ -65,5 +66,5 @@ def vector(scalars: Sequence[Any]) -> Any:
 
 
 def clip(gradients: Sequence[Any], length: float) -> list[Any]:
-    factor = length / torch.nn.utils.get_total_norm(gradients).clamp(min=length)
-    return [gradient * factor for gradient in gradients]
+    total = torch.linalg.vector_norm(torch.stack(norm_of_each(gradients)))
+    return list(multiply_each(gradients, length / total.clamp(min=length)))
