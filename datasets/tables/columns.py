@@ -198,4 +198,7 @@ class Columns:
         choices = " or ".join(f"{shown(columns[i])} (such as {shown(c, 30)})" for i, c in examples.items())
         others = listed(each for index, each in enumerate(columns) if index not in examples)
         remedy = f"Choose with {option}." + (f" Its other columns: {others}." if others else "")
+        if what == "labels" and all(self._profiles[index].numeric for index in candidates):
+            votes = "If each has a class's votes, fill them with shares from 0 to 1 and pass --multi-label"
+            remedy = f"{votes}. If one has the classes, name it with {option}."
         raise UserError(f"The {what} of {name} may be in {choices}.\n{remedy}")

@@ -18,7 +18,9 @@ SHARES = " from 0.5 up"
 
 _STUDIO = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _ARGILLA = r"_server_id|fields\..+|.+\.responses\.users|.+-suggestion-metadata.*"
-_FRACTION = r"0?[.,]\d+|[01](?:[.,]0*)?(?:e\+?0+)?|\d(?:[.,]\d+)?e-\d+|true|false"
+_FRACTION = (
+    r"0?[.,]\d+|[01](?:[.,]0*)?(?:e\+?0+)?|\d(?:[.,]\d+)?e-\d+|true|false|(?:100|\d\d?)(?:[.,]\d+)? ?%"
+)
 _SHARE = re.compile(rf"(?i)\s*+(?:({_FRACTION})|n/?a|{MISSING.pattern})?\s*")
 
 
@@ -156,7 +158,7 @@ def _cats(labels: Iterable[str], shares: Sequence[float | None]) -> str:
 
 def _share(cell: str) -> float | None:
     value = _SHARE.fullmatch(cell.lower())[1]  # type: ignore[index]
-    return float(BITS.get(value, value.replace(",", "."))) if value else None
+    return float(BITS.get(value, re.sub(" ?%", "e-2", value).replace(",", "."))) if value else None
 
 
 _TOOLS: list[tuple[str, tuple[str, ...], Callable[[str, Cells], Cells | None]]] = [

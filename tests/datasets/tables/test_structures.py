@@ -324,7 +324,9 @@ def test_argillas_submitted_responses_vote(tmp_path, form, name):
         read_labelled(exported(tmp_path, "b.json", [ARGILLA[form](text, []) for text in TEXTS]))
 
 
-@pytest.mark.parametrize("write", [float, "{:E}".format, lambda s: str(s or "NA").replace(".", ",")])
+@pytest.mark.parametrize(
+    "write", [float, "{:E}".format, "{:.0%}".format, lambda s: str(s or "NA").replace(".", ",")]
+)
 @pytest.mark.parametrize("nested", [False, True])
 def test_shares_of_votes_are_labels_from_a_half(tmp_path, caplog, write, nested):
     shares = [
@@ -495,3 +497,12 @@ def test_no_text_or_label_spells_a_structure(tmp_path_factory, value, multi_labe
             except UserError:
                 continue
         assert not set("".join(found)) & set("[]{}")
+
+
+def test_columns_of_counted_votes_are_sent_to_shares(tmp_path):
+    def written(most):
+        return [{"text": text, **{c: most * (c in ls) for c in CLASSES}} for text, ls in TAGGED]
+
+    with pytest.raises(UserError, match="votes, fill them with shares from 0 to 1 and pass --multi-label"):
+        read_labelled(exported(tmp_path, "a.csv", written(3)))
+    assert pairs(exported(tmp_path, "b.csv", written(0.75)), multi_label=True) == TAGGED
