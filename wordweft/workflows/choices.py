@@ -92,7 +92,8 @@ def open_saved(folder: Location, device: Device | None, embedder: bool = False, 
     """A saved model, which must be of the kind that the command works with."""
     from wordweft.models.saving.folder import load, read_manifest
 
-    kind = estimator_class(name := read_manifest(Path(folder))["estimator"])
+    manifest = read_manifest(Path(folder))
+    kind = estimator_class(name := manifest["estimator"])
     if name == "ContextualEmbedder" and not embedder:
         raise UserError(f"{folder} is an embedder, which has no classes. Use it with `wordweft embed`.")
     if embedder and not hasattr(kind, "transform"):
@@ -105,7 +106,10 @@ def open_saved(folder: Location, device: Device | None, embedder: bool = False, 
             f"The model in {folder} cannot explain its predictions. Leave out --explain, "
             "or train weft, linear, an InducT model or a sentence model such as arma."
         )
-    start_device(device, kind.predicts_with_keras)
+    state = manifest.get("state")  # If it is damaged, `load` says so.
+    start_device(
+        device, kind.predicts_with_keras or (isinstance(state, dict) and "predicts_with_keras" in state)
+    )
     return load(folder)
 
 
