@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
+from scipy import sparse
 
 import wordweft
 from wordweft.files import sha256
@@ -18,7 +18,7 @@ from wordweft.files import sha256
 
 def checksum(params: Mapping[str, Any], parts: Iterable[object]) -> str:
     """The same in every process, which a pickle's bytes are not."""
-    described = json.dumps([wordweft.__version__, params, [*_files(parts)]], default=_plain, skipkeys=True)
+    described = json.dumps([wordweft.__version__, _plain(params), [*_files(parts)]])
     return hashlib.sha256(described.encode()).hexdigest()
 
 
@@ -30,10 +30,19 @@ def _files(values: Iterable[object]) -> Iterator[str]:
             yield from map(sha256, filter(os.path.isfile, paths))
 
 
-def _plain(value: Any) -> object:
-    if isinstance(value, np.ndarray | set | frozenset):  # Printed, one is cut short and the others shuffled.
-        return joblib.hash(value if isinstance(value, np.ndarray) else sorted(map(spelt, value)))
-    return [spelt(value), layer_config(value)]
+def _plain(value: Any, opened: bool = False) -> object:
+    """As JSON. Printed, an array is cut short, a set is shuffled, and a plain object shows nothing."""
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping | list | tuple):
+        return [_plain(each, opened) for each in (value.items() if isinstance(value, Mapping) else value)]
+    if isinstance(value, set | frozenset):
+        return sorted(map(spelt, value))
+    if hasattr(type(value), "__array__") or sparse.issparse(value):
+        return joblib.hash(value)
+    # Only one deep, since objects may hold each other.
+    mute = not opened and type(value).__repr__ is object.__repr__
+    return [spelt(value), _plain(getattr(value, "__dict__", {}) if mute else layer_config(value) or {}, True)]
 
 
 def layer_config(value: Any) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from wordweft.replication.benchmark.scores import Score
 from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import Record, Store
 from wordweft.replication.induct import field
-from wordweft.replication.report.scores import published_values
+from wordweft.replication.report.scores import field_values, published_values
 from wordweft.replication.thesis.experiments import EMBEDDINGS, STRUCTURES, repeats
 
 _TABLES = {"emotion": ("4.1", "4.2"), "disaster": ("4.3", "4.4"), "imdb": ("4.5", "4.6")}
@@ -18,20 +18,25 @@ _CLONE = Path(__file__).parents[2]
 
 
 def _records(cells: Sequence[Cell]) -> list[Record]:
-    store = Store((_CLONE if (_CLONE / "results/runs").is_dir() else Path()) / "results")
-    return list(filter(None, map(store.read, cells)))
+    """From the clone that is installed, or else from where `replicate` puts them."""
+    stores = [Store(folder / "results") for folder in (_CLONE, Path()) if (folder / "results/runs").is_dir()]
+    found = (next(filter(None, (store.read(cell) for store in stores)), None) for cell in cells)
+    return list(filter(None, found))
 
 
 def field_rows(column: Column) -> list[Score]:
-    """Every row of `induct/field`, with or without records, then the quoted ones. For whole corpora."""
+    """Every row of `induct/field`, for a whole corpus. One with no record is quoted, if it was published."""
     if column.attachment or column.name not in field.CORPORA or column.share < 1:
         return []
-    cells = {row: field.runs(row, column.name, "cpu") for row in field.ROWS}
-    rows = [Score(row, "", column, _records(each), len(each)) for row, each in cells.items()]
-    rows += [Score(row, "", column, [], 0, quoted=each[column.name]) for row, each in field.quoted().items()]
-    for row in rows:
-        row.name = row.model + " (quoted)" * bool(row.quoted)
-        row.committed, row.transductive = True, row.model in field.TRANSDUCTIVE
+    rows, published = [], field_values()
+    for model in [*field.ROWS, *field.quoted()]:
+        cells = field.runs(model, column.name, "cpu") if model in field.ROWS else []
+        params = f"vectors={cells[0].params['vectors']}" if cells and "vectors" in cells[0].params else ""
+        row = Score(model, params, column, _records(cells), len(cells), name=model, committed=True)
+        if not row.records and model in published:
+            row.name, row.seeds, row.quoted = f"{model} (quoted)", 0, float(published[model][column.name])
+        row.transductive = model in field.TRANSDUCTIVE
+        rows.append(row)
     return rows
 
 

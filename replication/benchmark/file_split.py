@@ -23,7 +23,7 @@ _TEST_EVERY = 5
 
 
 def split_rows(path: str, found: Labelled, wanted: str) -> tuple[list[int], list[int], list[int]]:
-    """The training rows; those of the `wanted` part, `dev` or `test`, or else the other; spare dev rows."""
+    """The training rows; those of the `wanted` part, `dev` or `test`, or else `dev`; spare dev rows."""
     labels, groups, order = found.labels, copy_groups(found.texts).tolist(), list(range(len(found.labels)))
     random.Random(0).shuffle(order)
     if not (parts := _marked_parts(path, found)):
@@ -34,7 +34,12 @@ def split_rows(path: str, found: Labelled, wanted: str) -> tuple[list[int], list
                 f"No class of {path} has {_TEST_EVERY} different texts, so none can be kept for testing. "
                 "Near-copies, such as texts that differ only in a number, count as one. Add rows."
             )
-    part = wanted if wanted in parts else next(each for each in parts if each != "train")
+    part = wanted if wanted in parts else "dev"
+    if part not in parts:
+        raise UserError(
+            f"{path} has no dev rows, and the thesis's protocol would choose an epoch on its test rows. "
+            "Mark some rows as dev, or use --protocol induct."
+        )
     train = [row for row in order if parts[row] == "train"]
     scored = [row for row, each in enumerate(parts) if each == part]
     log.info(f"{path}: {len(train):,} rows to train on, and {len(scored):,} {part} rows to score.")

@@ -31,15 +31,13 @@ def draw(scores: Sequence[Score], measure: str) -> style.Drawing:
     )
     for spare in panels.flat[len(corpora) :]:
         spare.remove()
-    drawn = {}
+    drawn: dict[str, Any] = {}
     for (title, name), panel in zip(corpora.items(), panels.flat, strict=False):
         own = sorted((s for s in scores if s.column.title == title), key=lambda score: score.column.share)
         drawn |= (_curves if tables.sweep else _dots)(panel, own, labels, f"{measure} (%)")
         panel.set_title(printable(name), parse_math=False)
-    if shown := [title for title in labels if title in drawn]:
-        figure.legend(
-            map(drawn.get, shown), [labels[each] for each in shown], loc="outside lower center", ncols=abreast
-        )
+    if shown := {labels[title]: drawn[title] for title in labels if title in drawn}:
+        figure.legend([*shown.values()], [*shown], loc="outside lower center", ncols=abreast)
     return figure
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
@@ -44,7 +44,7 @@ _DEFAULTS = {
     "field": (field.CORPORA, 5),
 }
 """Each protocol's corpora and seeds."""
-_HOW_TO_RUN_THEM = "In a clone, `wordweft replicate induct/field --scale cpu` runs them."
+_HOW_TO_RUN_THEM = "Use a clone's, or run `wordweft replicate induct/field --scale cpu`."
 _Cells = dict[Score, list[Cell]]
 _TABLE, _RUNS = "benchmark.csv", "benchmark-runs.csv"
 
@@ -155,20 +155,20 @@ def _choose_and_test(trials: _Cells, tests: _Cells, store: Store, workers: Worke
 
 def _with_rivals(own: Sequence[Score], protocol: Protocol, scale: Scale) -> list[Score]:
     """Column by column, the user's scores and the protocol's rows, judged together."""
-    scores, absent, names = [], defaultdict(list), {score.name for score in own}
+    scores, absent, names = [], [], {score.name for score in own}
     for column, group in groupby(own, lambda score: score.column):
         rivals = [*group, *(thesis_rows(column, scale) if protocol == "thesis" else ())]
         for score in field_rows(column) if protocol == "field" else ():
             if not (score.records or score.quoted):
-                absent[score.model].append(column.name)
+                absent.append(score.model)
                 continue
             if score.name in names:
                 score.model = score.name = f"{score.name} (wordweft)"
             rivals.append(score)
         judge(rivals)
         scores += rivals
-    if rest := "; ".join(f"{model} on {', '.join(each)}" for model, each in absent.items()):
-        print(f"Left out, with no record in results/: {rest}. {_HOW_TO_RUN_THEM}", file=sys.stderr)
+    if rest := ", ".join(dict.fromkeys(absent)):
+        print(f"Left out where results/ has no record: {rest}. {_HOW_TO_RUN_THEM}", file=sys.stderr)
     return scores
 
 

@@ -134,8 +134,9 @@ class Tables:
             lines.append("Quoted rows are other papers' values: not run, not tested and never marked best.")
         if ours := dict.fromkeys(s.model for s in scores if s.committed and s.records and not s.published):
             lines.append(f"From wordweft's committed runs, with their own seeds: {', '.join(ours)}.")
-        for title in dict.fromkeys(s.title for s in scores if s.params and s.records and not s.committed):
-            own = [s for s in scores if s.title == title and s.records and not s.committed]
+        with_params = [s for s in scores if s.params and s.records and not s.published]
+        for title in dict.fromkeys(s.title for s in with_params):
+            own = [s for s in with_params if s.title == title]
             how = "" if own[0].trials is None else ", chosen on validation rows"
             lines.append(f"{title}{how}: {self._by_column({s.column: s.params for s in own})}.")
         return "\n".join(map(printable, lines))

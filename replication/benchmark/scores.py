@@ -50,7 +50,7 @@ class Score:
 
     @property
     def validation(self) -> float:
-        return replace(self, records=self.trials or ()).mean()
+        return fmean(measured(each, "accuracy") for each in self.trials) if self.trials else np.nan
 
     def values(self, metric: str = "accuracy") -> list[float]:
         return [measured(record, metric) for record in self.records]

@@ -37,7 +37,11 @@ NAMED: dict[str, Callable[[], Any]] = {
 TRANSDUCTIVE = (TextGCN, SGC)
 
 _ON_THE_CPU = {"wordweft", "sklearn", "numpy", "scipy", *sys.stdlib_module_names}
-_DEFAULT_VECTORS = {"SentenceClassifier": "word2vec", "TextINGClassifier": "glove"}
+_DEFAULT_VECTORS = {
+    "SentenceClassifier": "word2vec",
+    "SentenceGraphBuilder": "word2vec",
+    "TextINGClassifier": "glove",
+}
 _SEEDS = ("random_state", "seed")
 _WITHOUT_KERAS = {"SGC", *(each.estimator for each in MODELS.values() if not each.needs_keras)}
 
@@ -119,13 +123,12 @@ def _parts(value: Any) -> list[Any]:
 
 def _conform(estimator: Any, settings: Mapping[str, Any], scale: Scale, papers: bool) -> dict[str, str]:
     """Give our estimators in it the defaults of our records. Returns the vectors, for its row to show."""
-    kept, shown = {key.rpartition("__")[2] for key, value in settings.items() if value is not None}, {}
+    kept, shown = {key.rpartition("__")[2] for key in settings}, {}
     for part in filter(_our_classes, _parts(estimator)):
         if papers:
             as_published(part, kept)
         default = next(filter(None, map(_DEFAULT_VECTORS.get, _our_classes(part))), None)
-        unnamed = default and "vectors" not in kept and part.vectors in {None, default} & {type(part).vectors}
-        if default and unnamed and _reads_vectors(part):
+        if default and part.vectors is None and _reads_vectors(part):
             part.vectors = shown["vectors"] = catalogue.resolve(default, scale)
     return shown
 

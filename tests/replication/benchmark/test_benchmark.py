@@ -217,6 +217,8 @@ def test_a_files_own_three_parts_are_kept(rows, marks):
 
 
 def test_a_files_own_split_is_questioned_where_it_leaks_or_is_unclear(rows):
+    with pytest.raises(UserError, match="would choose an epoch on its test rows"):
+        read("thesis")
     rows.assign(text=[*rows.text[:100]] * 2, part=["train"] * 100 + ["dev"] * 100).to_csv(
         "mine.csv", index=False
     )

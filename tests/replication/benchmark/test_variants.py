@@ -6,14 +6,15 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from wordweft import InductGCNClassifier, SentenceClassifier, UserError, WeftClassifier
+from wordweft import InductGCNClassifier, SentenceClassifier, SentenceGraphBuilder, UserError, WeftClassifier
 from wordweft.replication.benchmark import plot, score_tables
 from wordweft.replication.benchmark import variants as models
 from wordweft.replication.benchmark.corpora import Column
@@ -53,9 +54,23 @@ def test_a_resumed_run_tells_estimators_apart_by_their_parameters_and_files(tmp_
     for text in "ab":
         (tmp_path / "words.txt").write_text(text)
         seen.append(in_notebook(NOTEBOOK))
-    arrays = [np.zeros(5000), np.eye(1, 5000, 2500)[0]]  # They print the same.
-    seen += [checksum(make_pipeline(SGDClassifier(class_weight=each))) for each in arrays]
-    assert len(set(seen)) == 7
+
+    class Holder:
+        def __init__(self, value):
+            self.value, self.itself = value, self
+
+    for middle in (2, 3):  # Each pair prints the same, or is no JSON.
+        array = np.ones(5000)
+        array[2500] = middle
+        for each in (
+            array,
+            pd.Series(array),
+            sparse.csr_array([array]),
+            {("a", "b"): middle},
+            Holder(middle),
+        ):
+            seen.append(checksum(make_pipeline(SGDClassifier(class_weight=each))))
+    assert len(set(seen)) == 15
 
 
 def test_two_values_of_a_grid_that_read_the_same_are_not_taken_for_one():
@@ -99,6 +114,16 @@ def test_our_estimators_read_the_vectors_of_the_scale_unless_some_are_named():
         assert vectors(model, "cpu", vectors=["glove"]) == "glove"
     assert own.vectors is None and vectors(own.set_params(vectors="word2vec"), "cpu") == "word2vec"
     assert vectors("texting", "cpu") == "glove-subset"
+
+    class OwnNetwork:
+        def __init__(self):
+            self.estimator = SentenceGraphBuilder()
+
+        def fit(self, texts, labels): ...
+
+        def predict(self, texts): ...
+
+    assert vectors(OwnNetwork, "cpu") == "word2vec-sample"
 
 
 def test_on_the_papers_corpora_their_rules_replace_the_defaults_and_nothing_else():
