@@ -13,7 +13,7 @@ import wordweft
 from wordweft.errors import UserError
 from wordweft.files import atomic_folder, recover_folder, sha256
 from wordweft.models.registry import estimator_class, estimator_modules
-from wordweft.models.saving.origin import Origin, new_identity, note_paths, noted_paths, paths_among
+from wordweft.models.saving.origin import Origin, new_identity, note_paths, paths_among, with_paths
 from wordweft.models.saving.upgrade import upgrade
 
 FORMAT = "wordweft-model"
@@ -105,7 +105,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
         if manifest["format_version"] < FORMAT_VERSION:
             upgrade(manifest, folder)
         params = {name: _restored(value) for name, value in manifest["params"].items()}
-        estimator = estimator_class(manifest["estimator"])(**params | noted_paths(manifest["identity"]))
+        estimator = estimator_class(manifest["estimator"])(**with_paths(manifest["identity"], params))
         if _CLASSES in manifest["files"]:
             estimator.classes_ = np.asarray(json.loads((folder / _CLASSES).read_bytes()))
         trust = float(manifest["trust_in_unknown_text"])

@@ -10,6 +10,7 @@ from wordweft import load
 from wordweft.datasets.catalogue import SAMPLE_FOLDER
 from wordweft.datasets.tables import read_labelled
 from wordweft.files import sha256
+from wordweft.models.saving import origin
 from wordweft.workflows.confusion import confusion_matrix, draw_confusion
 from wordweft.workflows.evaluation import ClassScore, Confusion, Evaluation, evaluate, wilson_interval
 from wordweft.workflows.provenance import trained_on
@@ -60,6 +61,20 @@ def test_reposts_of_training_texts_overlap_in_any_batch(ticket_model, tmp_path):
     marks = trained_on(ticket_model)
     assert [marks([text]).item() for text, _ in rows] == [True, True, True, False]
     assert marks([]).tolist() == []
+
+
+def test_the_note_of_the_training_texts_is_useless_without_the_model(wordweft, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDWEFT_CACHE", str(tmp_path / "cache"))
+    wordweft("train", INPUTS / "clean.csv", "--out", model := tmp_path / "model", "--model", "linear")
+    (note,) = (tmp_path / "cache/notes").iterdir()
+    identity, stored = json.loads((model / "manifest.json").read_text())["identity"], note.read_bytes()
+    assert identity not in note.name and identity.encode() not in stored
+    assert trained_on(model)(TEXTS).all()
+    with monkeypatch.context() as patch:  # The note is found, but the key is another's.
+        patch.setattr(origin, "_note", lambda *_: note)
+        assert origin.read_note(identity, "") and origin.read_note(identity[::-1], "") is None
+    note.write_bytes(stored[:-3])
+    assert trained_on(model) is None
 
 
 @pytest.mark.parametrize(("text", "overlap"), [("My parcel #7 is LATE", 1), ("Hi, my parcel is late", None)])

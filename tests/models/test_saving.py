@@ -117,3 +117,11 @@ def test_a_subclass_is_not_saved_as_its_parent(name, tmp_path):
     with pytest.raises(UserError, match=f"{name} is not one of wordweft's classes"):
         model.save(tmp_path / "model")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_trainers_path_comes_back_only_for_the_name_that_was_saved(tmp_path):
+    model = load(FIXTURE)
+    given = [str(tmp_path / "mine.txt"), "glove", str(tmp_path / "other.txt")]
+    for number, vectors in enumerate(given):
+        model.set_params(vectors=vectors).save(tmp_path / str(number))
+    assert [load(tmp_path / str(number)).vectors for number in range(3)] == given

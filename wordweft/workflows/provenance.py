@@ -8,7 +8,6 @@ import hashlib
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,24 +17,15 @@ from numpy.typing import NDArray
 
 from wordweft.datasets.tables.options import Expected, Location, TextColumn, each_column, one_or_several
 from wordweft.errors import warn
-from wordweft.files import atomic_file
+from wordweft.files import cache_folder
 from wordweft.models.copies import fingerprint, fingerprint_groups, wording
 from wordweft.models.saving.folder import TRAINING, read_manifest, save
-from wordweft.models.saving.origin import note_about
+from wordweft.models.saving.origin import read_note, write_note
 
 FORMAT_VERSION = 2
 
-_TOPIC, _EARLIER_TOPIC = "trained-on-words", "trained-on"
+_TOPIC = "trained-on"
 _HASH_BYTES = 6
-
-
-@dataclass(frozen=True)
-class _Copies:
-    fingerprints: list[bytes]
-
-    def __call__(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        trained = len(self.fingerprints)
-        return fingerprint_groups([*self.fingerprints, *map(fingerprint, texts)])[trained:] < trained
 
 
 @dataclass(frozen=True)
@@ -57,12 +47,9 @@ def save_with(
 ) -> None:
     content = {"format_version": FORMAT_VERSION, "text_column": text_column, "label_column": label_column}
     save(estimator, folder, content)
+    lines = map(b64encode, dict.fromkeys(map(fingerprint, texts)))
     try:
-        with atomic_file(_note(folder, _TOPIC)) as note:
-            note.touch(0o600)
-            note.write_bytes(
-                b"".join(b64encode(each) + b"\n" for each in dict.fromkeys(map(fingerprint, texts)))
-            )
+        write_note(read_manifest(folder)["identity"], _TOPIC, b"\n".join(lines))
     except OSError as error:
         warn(f"`evaluate` will not notice this model's training rows: {error}. Set WORDWEFT_CACHE.")
 
@@ -79,11 +66,13 @@ def trained_on(folder: Path) -> Callable[[Sequence[str]], NDArray[np.bool_]] | N
 
     A call groups the batch with the training texts, as `compare` would, so large batches are the faster.
     """
-    with suppress(OSError, ValueError):
-        return _Copies(list(map(b64decode, _note(folder, _TOPIC).read_bytes().splitlines())))
+    identity = read_manifest(folder)["identity"]
+    if note := read_note(identity, _TOPIC):
+        own = list(map(b64decode, note.split(b"\n")))
+        return lambda texts: fingerprint_groups([*own, *map(fingerprint, texts)])[len(own) :] < len(own)
     inside = b64decode(_content(folder).get("fingerprints", ""))  # Format 1 had them in the folder.
     try:
-        hashes = inside or _note(folder, _EARLIER_TOPIC).read_bytes()
+        hashes = inside or (cache_folder() / _TOPIC / Path(identity).name).read_bytes()
     except OSError:
         return None
     warn(
@@ -99,7 +88,3 @@ def _content(folder: Path) -> dict[str, Any]:
         return {}
     content = json.loads((folder / TRAINING).read_bytes())
     return content if content["format_version"] <= FORMAT_VERSION else {}
-
-
-def _note(folder: Path, topic: str) -> Path:
-    return note_about(read_manifest(folder)["identity"], topic)
