@@ -205,6 +205,15 @@ def test_audit_lists_changed_labels_with_their_rows(wordweft, tmp_path):
     assert sum(suggested[row] == labels[row] for row in changed) >= 4
 
 
+def test_audit_saves_no_model_and_so_reads_rare_words(wordweft, tmp_path):
+    pairs = ["refund", "invoice", "charge", "parcel", "courier", "package"]
+    texts = [f"{word} {other}" for word in pairs for other in (word[::-1], "".join(sorted(word)))]
+    file = saved(tmp_path, as_csv([("text", "label"), *zip(texts, "aaaaaabbbbbb", strict=True)]))
+    arguments = "audit", file, "--model", "linear", "--folds", 12
+    assert "could not be checked" not in wordweft(*arguments).err
+    assert "12 rows had no word" in wordweft(*arguments, "--set", "min_texts=2").err
+
+
 def test_audit_never_replaces_its_input(refused, tmp_path):
     file = saved(tmp_path, (INPUTS / "clean.csv").read_bytes())
     assert "is an input" in refused("audit", file, "--out", file)

@@ -44,7 +44,8 @@ def audit(
     """
     reading = reading or ReadOptions()
     target = table_target(out, file, *unlabeled)
-    estimator = chosen_estimators([model], seed, settings or {}, reading, bool(unlabeled))[model]
+    settings = {"min_texts": 1, **(settings or {})}  # No model is saved, so rare words give nothing away.
+    estimator = chosen_estimators([model], seed, settings, reading, bool(unlabeled))[model]
     data = read_training_data(file, unlabeled, unlabeled_column, reading, keep_rows=True)
     start_device(device, MODELS[model].needs_keras)
     # A class of one text is tested too: it is often a slip of the keyboard.
