@@ -145,7 +145,7 @@ def without_copies(texts: Sequence[str], of: Sequence[str]) -> list[str]:
 
 def texts_having(counts: sparse.sparray | sparse.spmatrix, groups: Groups) -> NDArray[np.int64]:
     """For each column of a matrix with a row a text, how many texts have it. Near-copies count as one."""
-    rows = np.arange(len(groups))
-    members = sparse.csr_array((np.ones(len(rows), bool), (groups, rows)), shape=(len(rows), len(rows)))
+    rows, shape = np.arange(len(groups)), (groups.max(initial=0) + 1, len(groups))
+    members = sparse.csr_array((np.ones(len(rows), bool), (groups, rows)), shape=shape)
     having = sparse.csr_array(counts, copy=True) != 0  # It sorts the entries, which changes how sums round.
     return np.bincount((members @ having).indices, minlength=counts.shape[1])

@@ -97,6 +97,7 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         folds = folds if self._calibrates else []
         trainer = Trainer(views, pool, replace(self._recipe, graph=self._recipe.graph * pool.trust), own)
         if encoder:
+            shared.warn_of_lone_labels(classes, targets)
             # Only the unlabelled texts that will get a guessed label are worth embedding.
             vectors = encoder.embed(rows + [extra[row - len(rows)] for row in pool.rows])
             centre = vectors.mean(axis=0)

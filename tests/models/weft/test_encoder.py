@@ -58,6 +58,14 @@ def model(wise):
     return WeftClassifier(encoder=str(wise), random_state=0).fit(*topics(30, 1), unlabeled=topics(200, 3)[0])
 
 
+@pytest.mark.parametrize("several", [False, True])
+def test_a_label_of_one_text_and_its_copy_is_pointed_out(wise, several):
+    texts, labels = topics(30, 1)
+    texts, labels = [*texts, "one of a kind", "Re: One of a kind!"], [*labels.tolist(), 7, 7]
+    with pytest.warns(UserWarning, match=r"labels \[7\]. With an encoder"):
+        WeftClassifier(encoder=str(wise)).fit(texts, [[each] for each in labels] if several else labels)
+
+
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
