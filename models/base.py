@@ -195,8 +195,8 @@ class TextEstimator(BaseEstimator):
             if inspect.isfunction(method) and {"texts", "prepared"} & {*inspect.signature(method).parameters}:
                 setattr(cls, name, _entry_point(method))
         for name in _MAKE_NETWORKS & vars(cls).keys() if cls.__module__.startswith("wordweft.") else ():
-            member, wrap = vars(cls)[name], float32_layers()
-            setattr(cls, name, property(wrap(member.fget)) if isinstance(member, property) else wrap(member))
+            getter, wrap = getattr(vars(cls)[name], "fget", None), float32_layers()
+            setattr(cls, name, property(wrap(getter)) if getter else wrap(vars(cls)[name]))
         super().__init_subclass__(**kwargs)
 
     def save(self, folder: str | os.PathLike[str]) -> None:

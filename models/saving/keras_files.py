@@ -45,7 +45,7 @@ def write_network(network: Any, folder: Path) -> None:
     network.save(path := folder / NETWORK_FILE)
     kinds = (type(layer) for layer in network.layers if not type(layer).__module__.startswith("keras."))
     with keras.saving.custom_object_scope({keras.saving.get_registered_name(kind): kind for kind in kinds}):
-        checked_config(
+        _checked_config(
             path,
             "The network's config holds",
             "which `load` would refuse. Give a layer of your own plain values, and create any layers inside "
@@ -57,7 +57,7 @@ def read_network(folder: Path, *sparse_inputs: str) -> Any:
     """Back ends declare a sparse input in different ways, so the file is not asked which ones are."""
     _register_layers()
     path = folder / NETWORK_FILE
-    config = checked_config(
+    config = _checked_config(
         path,
         f"{path} holds",
         "which no wordweft model has, so it is not opened. If that is a layer of your own, register it with "
@@ -85,7 +85,7 @@ def _register_layers() -> None:
     import wordweft.models.layers  # noqa: F401
 
 
-def checked_config(path: Path, subject: str, remedy: str) -> dict[str, Any]:
+def _checked_config(path: Path, subject: str, remedy: str) -> dict[str, Any]:
     """A `.keras` file's config, or an error that names the first thing that may not be in the file."""
     with zipfile.ZipFile(path) as archive:
         if sorted(archive.namelist()) != _MEMBERS:

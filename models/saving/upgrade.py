@@ -13,6 +13,9 @@ from wordweft.models.registry import estimator_class
 
 Manifest = dict[str, Any]
 
+_ADDED_STATE: Manifest = {"sharpness": None, "familiarity": False, "always_labelled": False, "labels": []}
+"""What the first models lack."""
+
 
 def upgrade(manifest: Manifest, folder: Path) -> None:
     if "min_texts" in estimator_class(manifest["estimator"])().get_params():
@@ -22,8 +25,7 @@ def upgrade(manifest: Manifest, folder: Path) -> None:
     if "fingerprints" in (training := manifest["training"] or {}):  # The texts' hashes must not travel.
         del training["fingerprints"]
         training["format_version"] = 2
-    # The first models were not calibrated, and had no typed arcs.
-    manifest["state"] = {"sharpness": None, "labels": []} | manifest["state"]
+    manifest["state"] = _ADDED_STATE | manifest["state"]
     if step := _STEPS.get(manifest["estimator"]):
         step(manifest, folder)
 

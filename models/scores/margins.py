@@ -11,13 +11,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from wordweft.models.base import (
-    Explanation,
-    Labels,
-    Scores,
-    TextClassifier,
-    Texts,
-)
+from wordweft.models.base import Explanation, Labels, Scores, TextClassifier, Texts
 from wordweft.models.scores.calibration import Matrix, Rows, fit_sharpness, held_out_scores, probabilities
 from wordweft.models.scores.contributions import Batch, ranked_by_class, strongest_words, text_scores
 from wordweft.models.scores.familiarity import Familiarity
@@ -135,7 +129,7 @@ class MarginClassifier(TextClassifier):
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         self.sharpness_, self.multi_label_ = float(state["sharpness"]), "thresholds" in state
-        self.familiarity_ = Familiarity.read(folder) if state.get("familiarity") else None
+        self.familiarity_ = Familiarity.read(folder) if state["familiarity"] else None
         if self.multi_label_:
             self.thresholds_ = np.asarray(state["thresholds"], np.float64).reshape(len(self.classes_))
-            self.always_labelled_ = bool(state.get("always_labelled"))
+            self.always_labelled_ = bool(state["always_labelled"])

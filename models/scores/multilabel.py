@@ -22,11 +22,7 @@ from wordweft.models.base import (
     check_training_set,
     row_weights,
 )
-from wordweft.models.scores.calibration import (
-    Matrix,
-    Rows,
-    as_rows,
-)
+from wordweft.models.scores.calibration import Matrix, Rows, as_rows
 
 Members = NDArray[np.bool_]
 """One row a text and one column a label: whether the text has it."""

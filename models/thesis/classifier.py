@@ -66,6 +66,7 @@ _MIN_STEPS_AN_EPOCH = 4
 _HELD_FROM_THE_TWIN = 0.2
 _TEXTS_AT_ONCE = 10_000
 _EMBEDDER_FOLDER = "embedder"
+_FITTED = ("history_", "best_epoch_", "coverage_", "sharpness_")
 
 
 class Examples(NamedTuple):
@@ -340,13 +341,8 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
             self.embedder_.save(folder / _EMBEDDER_FOLDER)
         else:
             self.reader_.vectors.write(folder)
-        learned = {"history": self.history_, "best_epoch": self.best_epoch_, "coverage": self.coverage_}
-        return {
-            **self.reader_.state(),
-            **learned,
-            "sharpness": self.sharpness_,
-            "dynamic_standard": self._standard,
-        }
+        learned = {name[:-1]: getattr(self, name) for name in _FITTED}
+        return {**self.reader_.state(), **learned, "dynamic_standard": self._standard}
 
     def _restore(self, folder: Path, state: dict[str, Any]) -> None:
         self._distrust_parser(folder)
@@ -361,12 +357,8 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
             self._standard = np.array(state["dynamic_standard"], np.float32)
         vectors = self.embedder_.reader_.vectors if self.embedder_ else _saved_vectors(folder)
         self.reader_ = SentenceReader.restored(state, vectors, self.parser)
-        self.sharpness_ = state["sharpness"]
-        self.history_, self.best_epoch_, self.coverage_ = (
-            state["history"],
-            state["best_epoch"],
-            state["coverage"],
-        )
+        for name in _FITTED:
+            setattr(self, name, state[name[:-1]])
 
 
 def _logits(model: Any, texts: Encoded) -> NDArray[np.float64]:
