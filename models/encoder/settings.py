@@ -32,7 +32,7 @@ def read_settings(files: Mapping[str, Any]) -> dict[str, Any]:
     sentence = stated or {}
     given = sentence.get("processor_kwargs") or sentence.get("tokenizer_args") or {}
     calls = sentence.get("processing_kwargs") or {}
-    call = calls.get("text", {}) | calls.get("common", {})
+    call = (calls.get("text") or {}) | (calls.get("common") or {})
     limit = call.get("max_length") or given.get("model_max_length") or sentence.get("max_seq_length")
     tokenizer, whole = (
         files.get("tokenizer_config.json", {}),

@@ -86,7 +86,10 @@ def test_a_label_of_one_text_and_its_copy_is_pointed_out(wise, several):
             },
             [3.01, 0.01],
         ),
-        ({"sentence_bert_config.json": {"processing_kwargs": {"common": {"max_length": 3}}}}, [3.01, 0.01]),
+        (
+            {"sentence_bert_config.json": {"processing_kwargs": {"text": None, "common": {"max_length": 3}}}},
+            [3.01, 0.01],
+        ),
         ({"tokenizer_config.json": {"model_max_length": 3, "truncation_side": "left"}}, [0.01, 4.01]),
         ({"tokenizer_config.json": {"model_max_length": 1e30}}, [6.01, 4.01]),
         ({"sentence_xlm-roberta_config.json": {"max_seq_length": 3}}, [3.01, 0.01]),
