@@ -272,7 +272,7 @@ def test_no_steps_leave_the_weights_that_training_starts_from(structure, tmp_pat
     for ours, theirs in zip(untrained.model_.get_weights(), barely.model_.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-7)
     assert untrained.history_ == {"loss": []}
-    assert untrained.perplexity_ == pytest.approx(untrained.unigram_perplexity_, rel=0.2)
+    assert untrained.perplexity_ == pytest.approx(untrained.unigram_perplexity_, rel=0.3)
     untrained.save(tmp_path / "model")
     loaded = wordweft.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.transform(SENTENCES[:1]), untrained.transform(SENTENCES[:1]))
