@@ -19,14 +19,15 @@ def _scripts(paper: str) -> list[str]:
     return [path.stem for path in paths if re.search(rb"(?m)^TARGET\b", path.read_bytes())]
 
 
-def _load(paper: str, scripts: Iterable[str], broken: list[str]) -> list[Target]:
+def _load(paper: str, scripts: Iterable[str], broken: list[str] | None) -> list[Target]:
     targets = []
     for script in scripts:
         try:
             targets.append(import_module(f"wordweft.replication.{paper}.{script}").TARGET)
         except Exception as error:
             warn(f"The script {paper}/{script}.py is left out: {type(error).__name__}: {error}")
-            broken.append(f"{paper}/{script}.py")
+            if broken is not None:
+                broken.append(f"{paper}/{script}.py")
     return sorted(targets, key=reading_order)
 
 
@@ -44,13 +45,11 @@ def reading_order(target: Target) -> tuple[object, ...]:
 
 def discover(papers: Iterable[str] = PAPERS, broken: list[str] | None = None) -> list[Target]:
     """The targets of these papers. A script that cannot be imported is warned of and added to `broken`."""
-    broken = [] if broken is None else broken
     return [target for paper in papers for target in _load(paper, _scripts(paper), broken)]
 
 
 def find_targets(names: Sequence[str], broken: list[str] | None = None) -> list[Target]:
     """The targets that these names stand for, each once and in the order named."""
-    broken = [] if broken is None else broken
     names = [name.rstrip("/") for name in names]
     targets = {target.name: target for name in names for target in _find(name, broken)}
     return [
@@ -59,14 +58,11 @@ def find_targets(names: Sequence[str], broken: list[str] | None = None) -> list[
     ]
 
 
-def _find(name: str, broken: list[str]) -> list[Target]:
+def _find(name: str, broken: list[str] | None) -> list[Target]:
     if name == "all" or name in PAPERS:
         return discover(PAPERS if name == "all" else [name], broken)
     paper, _, stem = name.partition("/")
     script = re.sub(r"[.-]", "_", stem)
-    if paper in PAPERS and script in _scripts(paper):  # The usual case imports one script, not all.
-        return _load(paper, [script], broken)
-    known = {target.name: target for target in discover()}
-    if name not in known:
-        raise unknown_name("target", name, [*known, *PAPERS, "all"])
-    return [known[name]]
+    if not (paper in PAPERS and script in _scripts(paper)):
+        raise unknown_name("target", name, [*(target.name for target in discover()), *PAPERS, "all"])
+    return _load(paper, [script], broken)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from wordweft.datasets.tables.table import counted
 from wordweft.models.backend.devices import Device
 from wordweft.replication import console
 from wordweft.replication.discovery import discover
@@ -15,7 +16,7 @@ from wordweft.replication.engine.plan import check_data, make_plan, refuse_other
 from wordweft.replication.engine.records import Store, default_folder
 from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.selection import select
-from wordweft.replication.engine.supplies import Supplies, counted, describe_missing
+from wordweft.replication.engine.supplies import Supplies
 from wordweft.replication.engine.targets import Target, offered
 
 
@@ -67,9 +68,8 @@ def replicate(
     if failures:
         print(f"{len(failures)} of {len(plan.left)} cells failed. Run again to retry them.", file=sys.stderr)
     if lost := supplies.lost():
-        listed = describe_missing(map(supplies.lacks, lost), supplies.missing)
-        heading = f"Not run for want of data: {counted(len(lost))}. Supply what is missing, and run again."
-        print(f"\n{heading}\n{listed}", file=sys.stderr)
+        heading = f"Not run for want of data: {counted(len(lost), 'cell')}. Supply what is missing"
+        print(f"\n{heading}, and run again.\n{supplies.describe_missing()}", file=sys.stderr)
     return rendered and not failures
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
 
+from wordweft.datasets.tables.table import counted
 from wordweft.display import aligned
 from wordweft.replication.engine.agreement import Judgement, Verdict
 from wordweft.replication.engine.cells import Cell
 from wordweft.replication.engine.records import Records
 from wordweft.replication.engine.selection import Selection
-from wordweft.replication.engine.supplies import counted
 
 _HEADINGS = ("Entry", "Verdict", "Why", "Value", "Seed", "Record", "New")
 
@@ -41,7 +41,7 @@ def table(
 
 def conditions(by_cell: Sequence[Sequence[str]]) -> str:
     counts = Counter(condition for each in by_cell for condition in each)
-    lines = [f"- {each} ({counted(count)})" for each, count in counts.items()]
+    lines = [f"- {each} ({counted(count, 'cell')})" for each, count in counts.items()]
     return "\n".join(["Unlike their records, cells ran with:", *lines]) if lines else ""
 
 
@@ -49,4 +49,4 @@ def summary(judged: Mapping[Cell, Judgement], unchecked: Mapping[Cell, str]) -> 
     verdicts = Counter(each.verdict for each in judged.values())
     counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in get_args(Verdict))
     reasons = ", ".join(f"{count:,} {why}" for why, count in Counter(unchecked.values()).items())
-    return f"Judged {counted(len(judged))}: {counts}.{reasons and f' Not checked: {reasons}.'}"
+    return f"Judged {counted(len(judged), 'cell')}: {counts}.{reasons and f' Not checked: {reasons}.'}"

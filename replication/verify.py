@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wordweft.datasets import catalogue, download
+from wordweft.datasets.tables.table import counted
 from wordweft.errors import UserError
 from wordweft.files import cache_folder, scratch_folder
 from wordweft.progress import progress
@@ -24,7 +25,6 @@ from wordweft.replication.engine.records import Record, Records, Store, default_
 from wordweft.replication.engine.runner import Runner
 from wordweft.replication.engine.sampling import Budget, spread, with_needs_seconds
 from wordweft.replication.engine.selection import select
-from wordweft.replication.engine.supplies import counted, describe_missing
 from wordweft.replication.engine.targets import Target, offered
 
 DEFAULT_MINUTES = 10
@@ -81,7 +81,7 @@ def verify(
     fitting = {cell: each for cell, each in seconds.items() if with_needs_seconds(cell, seconds) <= budget}
     order = spread(fitting, budget, seed)
     limit = f"for up to {duration(budget)}, with --seed {seed}" if budget < math.inf else "in full"
-    work = f"{counted(len(fitting))} ({duration(sum(fitting.values()))} on one core)"
+    work = f"{counted(len(fitting), 'cell')} ({duration(sum(fitting.values()))} on one core)"
     print(f"Verifying {work} {limit}.", file=sys.stderr, flush=True)
     with Budget(order, seconds, started + budget - _SECONDS_TO_FINISH) as supplies:
         new, failures = _run(order, records, supplies, jobs, scale)
@@ -96,7 +96,7 @@ def verify(
         verification.conditions(
             [other_conditions(records[cell], new[cell]) for cell in new if cell in records]
         ),
-        lost and f"Missing:\n{describe_missing(map(supplies.lacks, lost), supplies.missing)}",
+        lost and f"Missing:\n{supplies.describe_missing()}",
         verification.summary(judged, {cell: why for cell, why in unchecked.items() if cell not in judged}),
     )
     print(*filter(None, parts), sep="\n\n", flush=True)
@@ -147,7 +147,7 @@ def _run(
         store = Store(cache / "results")
         with (
             closing(local.LocalWorkers(jobs or local.default_jobs(gpus, scale), gpus, folders)) as workers,
-            progress("Verifying", status=lambda: f"{counted(len(new))} run again") as advance,
+            progress("Verifying", status=lambda: f"{counted(len(new), 'cell')} run again") as advance,
         ):
 
             def ended(cell: Cell) -> None:

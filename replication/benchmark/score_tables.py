@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ Cells = list[Sequence[str | Score]]
 """The header, then the rows."""
 
 _BELOW = f"† is significantly below the best, both over the seeds and over the rows (p < {LEVEL})."
-_METHOD = "p is the larger of two t tests: one paired over the rows, and one over the seeds."
+_LEADS = "Leads in points of accuracy.\np is the larger of a t test over seeds and a paired one over rows."
 
 
 class Table(NamedTuple):
@@ -94,21 +95,15 @@ class Tables:
         return Table(rows, legend + note * any(score.published for score in self.scores))
 
     def leads(self) -> list[Table]:
-        """Of the user's models over every other. A paper gets a column for each corpus."""
-        pairs = [(a, b) for a in self.scores for b in self.scores if a.column is b.column and a is not b]
-        found = [(a, b, lead) for a, b in pairs if not a.committed and (lead := a.lead(b))]
-        rows: Cells = [("Corpus", "Lead of", "Over", "")]
-        rows += [(self._short(a.column), a.title, b.title, str(lead)) for a, b, lead in found]
-        if self.paper:
-            grid: dict[tuple[str, str], dict[Column, str]] = {}
-            for a, b, lead in found:
-                row = grid.setdefault((a.title, b.title), dict.fromkeys(self.headings, "–"))
+        """Of the user's models over every other."""
+        rows: dict[tuple[str, str], dict[Column, str]] = {}
+        for a, b in permutations(self.scores, 2):
+            if a.column is b.column and not a.committed and (lead := a.lead(b)):
+                row = rows.setdefault((a.title, b.title), dict.fromkeys(self.headings, "–"))
                 row[a.column] = f"{100 * lead.difference:+z.2f} ({lead.test})".replace("-", "−")
-            rows = [
-                ("Lead of", "Over", *self.headings.values()),
-                *((*k, *v.values()) for k, v in grid.items()),
-            ]
-        return [Table(rows, f"Leads in points of accuracy.\n{_METHOD}", "benchmark-leads")] if found else []
+        cells: Cells = [(*pair, *each.values()) for pair, each in rows.items()]
+        header = "Lead of", "Over", *self.headings.values()
+        return [Table([header, *cells], _LEADS, "benchmark-leads")] if rows else []
 
     def _short(self, column: Column) -> str:
         return self.names[column] + f", {column.percent}" * (self.sweep or column.share < 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from wordweft.replication.benchmark.corpora import Column
 from wordweft.replication.engine.records import Record
-from wordweft.replication.engine.significance import LEVEL, Lead, paired, right_by_row, welch
+from wordweft.replication.engine.significance import LEVEL, Lead, also_over_rows, paired, welch
 
 
 def measured(record: Record | None, metric: str) -> float:
@@ -80,29 +80,22 @@ class Score:
         """Over seeds alone, two models with no randomness would differ significantly by one row."""
         if not (self.records and other.records):
             return None
-        if "test_right" in self.records[0].details:
-            ours, theirs, part = self, other, "test"
-            over_seeds = welch(ours.values(), theirs.values())
-            # One run says nothing of the seeds, unless it is ours of a model with no randomness.
-            exact = [each.committed and each.seeds == 1 for each in (self, other) if len(each.records) == 1]
-            over_seeds = replace(
-                over_seeds, p=np.nan if not all(exact) else 0 if len(exact) == 2 else over_seeds.p
-            )
-        else:  # The thesis's claims pair the runs by seed.
-            ours, theirs, part = self._on_seeds_of(other), other._on_seeds_of(self), "validation"
+        if "test_right" not in self.records[0].details:  # The thesis's claims pair the runs by seed.
+            ours, theirs = self._on_seeds_of(other), other._on_seeds_of(self)
             if not ours.records:
                 return None
             over_seeds = paired(ours.values(), theirs.values())
-        return replace(over_seeds, p=max(over_seeds.p, paired(ours._right(part), theirs._right(part)).p))
+            return also_over_rows(over_seeds, ours.records, theirs.records, "validation", self.column.copies)
+        over_seeds = welch(self.values(), other.values())
+        # One run says nothing of the seeds, unless it is ours of a model with no randomness.
+        exact = [each.committed and each.seeds == 1 for each in (self, other) if len(each.records) == 1]
+        if len(exact) == 2 or not all(exact):
+            over_seeds = replace(over_seeds, p=0 if all(exact) else np.nan)
+        return also_over_rows(over_seeds, self.records, other.records, "test", self.column.copies)
 
     def _on_seeds_of(self, other: "Score") -> "Score":
         seeds = {run.cell["seed"] for run in other.records}
         return replace(self, records=[run for run in self.records if run.cell["seed"] in seeds])
-
-    def _right(self, part: str) -> list[float]:
-        """For each scored row, the share of the runs that got it right. Near-copies are one observation."""
-        right, copies = right_by_row(self.records, part), self.column.copies
-        return list(right if copies is None else np.bincount(copies, right)[np.unique(copies)])
 
 
 def choose(settings: Sequence[Score]) -> None:

@@ -1,13 +1,14 @@
 """Whether one set of runs is ahead of another by more than the runs vary."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordweft.models.copies import Groups
 from wordweft.replication.engine.records import Record
 
 LEVEL = 0.05
@@ -66,10 +67,19 @@ def paired(first: Sequence[float], second: Sequence[float], unit: str = "run") -
     return Lead((fmean(first), fmean(second)), p, (len(first), len(second)), unit)
 
 
-def right_by_row(runs: Sequence[Record], part: str = "validation") -> NDArray[np.float64]:
+def right_by_row(runs: Sequence[Record], part: str) -> NDArray[np.float64]:
     """For each scored row, the share of the runs that got it right."""
     packed = [np.frombuffer(bytes.fromhex(run.details[f"{part}_right"]), np.uint8) for run in runs]
     return np.unpackbits(packed, axis=1, count=runs[0].sizes[part]).mean(axis=0)
+
+
+def also_over_rows(
+    lead: Lead, ours: Sequence[Record], theirs: Sequence[Record], part: str, copies: Groups | None = None
+) -> Lead:
+    """A lead over runs can be luck in the scored rows, so the larger p stands. Near-copies count once."""
+    gaps = right_by_row(ours, part) - right_by_row(theirs, part)
+    by_text = gaps if copies is None else np.bincount(copies, gaps)[np.unique(copies)]
+    return replace(lead, p=float(np.maximum(lead.p, welch(by_text.tolist(), [0.0]).p)))
 
 
 def all_ahead(leads: Iterable[Lead]) -> Literal["held", "not held", "unclear"]:

@@ -5,12 +5,13 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from textwrap import indent
 from typing import Self
 
 from wordweft.datasets import download
+from wordweft.datasets.tables.table import counted
 from wordweft.errors import UserError, warn
 from wordweft.progress import show_progress
 from wordweft.replication.engine.cells import Cell
@@ -71,6 +72,13 @@ class Supplies:
     def lost(self) -> list[Cell]:
         return [cell for cell in self._cells if self.lacks(cell)] if self.missing else []
 
+    def describe_missing(self) -> str:
+        counts = Counter(name for cell in self._cells for name in self.lacks(cell))
+        return "\n".join(
+            f"- {name}, for {counted(count, 'cell')}: {indent(self.missing[name], '  ').lstrip()}"
+            for name, count in counts.items()
+        )
+
     def _fetch_absent(self) -> None:
         # A terminal has room for one bar, which is the run's.
         with show_progress(not sys.stderr.isatty()):
@@ -98,16 +106,3 @@ class Supplies:
         except Exception as error:  # Or the thread would end, and cells be passed over without a word.
             self.missing[name] = f"{type(error).__name__}: {error}\nTry `wordweft fetch {name}`."
         return name not in self.missing
-
-
-def describe_missing(lacked: Iterable[Sequence[str]], reasons: Mapping[str, str]) -> str:
-    """`lacked` has the names of what each cell lacks."""
-    counts = Counter(name for names in lacked for name in names)
-    return "\n".join(
-        f"- {name}, for {counted(count)}: {indent(reasons[name], '  ').lstrip()}"
-        for name, count in counts.items()
-    )
-
-
-def counted(cells: int) -> str:
-    return f"{cells:,} cell{'' if cells == 1 else 's'}"

@@ -1,7 +1,6 @@
 """What happens inside a worker process: run one cell, and describe the run."""
 
 import json
-import math
 import os
 import platform
 import re
@@ -124,9 +123,6 @@ def _processor_time() -> float:
 def _plain(outcome: Outcome) -> dict[str, Any]:
     """The outcome as JSON values. Metrics keep every digit; six are enough for a curve or a time."""
     values = json.loads(json.dumps(asdict(outcome), default=lambda array: array.tolist()))
-    for name, value in values["metrics"].items():
-        if not math.isfinite(value):
-            raise ValueError(f"the metric {name!r} is {value}")
     values["history"] = {
         name: [float(f"{value:.6g}") for value in series] for name, series in values["history"].items()
     }

@@ -7,7 +7,7 @@ from typing import Any
 from wordweft.datasets.catalogue import resolve
 from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.records import Records
-from wordweft.replication.engine.significance import Lead, all_ahead, paired, right_by_row, welch
+from wordweft.replication.engine.significance import Lead, all_ahead, also_over_rows, welch
 from wordweft.replication.engine.targets import Entry, ResultTable, main
 from wordweft.replication.induct.weft import RECIPE as WEFT_RECIPE
 from wordweft.replication.pipeline import with_encoder
@@ -91,10 +91,9 @@ def _lead(records: Records, scale: Scale, corpus: str, row: str, rival: str) -> 
     cells = [runs(name, corpus, scale) for name in (row, rival)]
     if not all(each and all(cell in records for cell in each) for each in cells):
         return None
-    both = [[records[cell] for cell in each] for each in cells]
-    over_runs = welch(*([run.metrics["accuracy"] for run in each] for each in both))
-    over_rows = paired(*(right_by_row(each, "test").tolist() for each in both))
-    return replace(over_runs, p=max(over_runs.p, over_rows.p))
+    ours, theirs = ([records[cell] for cell in each] for each in cells)
+    over_runs = welch(*([run.metrics["accuracy"] for run in each] for each in (ours, theirs)))
+    return also_over_rows(over_runs, ours, theirs, "test")
 
 
 def _judged(claim: str, leads: Mapping[str, Lead | None]) -> str:

@@ -15,7 +15,7 @@ from wordweft.datasets.catalogue import resolve
 from wordweft.replication.engine.cells import Cell, Scale
 from wordweft.replication.engine.claims import Finding, across, judge, marked, required, resting_on
 from wordweft.replication.engine.records import Record, Records
-from wordweft.replication.engine.significance import Lead, all_ahead, paired, right_by_row
+from wordweft.replication.engine.significance import Lead, all_ahead, also_over_rows, paired
 from wordweft.replication.engine.targets import Claim
 from wordweft.replication.thesis import ablation, experiments, future_work, splits
 from wordweft.replication.thesis.charts import WITH_ARMA, WITHOUT_ARMA
@@ -56,8 +56,8 @@ def _metric(runs: Runs, name: str = "best_accuracy") -> list[float]:
 def lead(ours: Sequence[Runs], theirs: Runs) -> Lead:
     """The lead of the mean of one or more lists of runs over another, each in the same order."""
     over_runs = paired(np.mean([_metric(runs) for runs in ours], axis=0).tolist(), _metric(theirs))
-    over_rows = paired(right_by_row([*chain(*ours)]).tolist(), right_by_row(theirs).tolist())
-    return replace(over_runs, p=max(over_runs.p, over_rows.p), counts=(len(ours) * len(theirs), len(theirs)))
+    counts = len(ours) * len(theirs), len(theirs)
+    return also_over_rows(replace(over_runs, counts=counts), [*chain(*ours)], theirs, "validation")
 
 
 def _graphs_win(evidence: _Evidence) -> Finding:

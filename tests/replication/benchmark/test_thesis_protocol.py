@@ -16,7 +16,7 @@ from wordweft.replication.benchmark.variants import unpacked, variants
 from wordweft.replication.engine.records import Store
 from wordweft.replication.thesis.experiments import yardstick
 
-LEAD = re.compile(r"[+-][\d.]+ points \([\d.]+ against [\d.]+; \d runs? each; p [<=] [\d.]+\)")
+LEAD = re.compile(r"[+−][\d.]+ \(p [<=] [\d.]+\)")
 LAYER = """
 import keras
 
@@ -137,4 +137,4 @@ def test_the_manuals_layer_gets_a_row_beside_the_thesis(tmp_path, monkeypatch, c
     exec(example, {"__name__": "__main__", "keras": keras})
     own, *others = table(tmp_path / "results-benchmark/benchmark.csv")
     assert own["params"] == "vectors=word2vec-sample" and float(own["accuracy"]) > 0.7
-    assert capfd.readouterr().out.count("; 1 run each; not tested)") == len(others) > 0
+    assert capfd.readouterr().out.count("(not tested)") == len(others) > 0

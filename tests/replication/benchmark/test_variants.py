@@ -203,7 +203,9 @@ def test_only_a_gap_that_outlasts_both_the_seeds_and_the_rows_is_marked():
 def test_one_run_is_tested_only_if_it_is_ours_of_a_model_with_no_randomness():
     best, single = scores(best=[900, 901, 902], single=[800])
     assert "not tested" in str(best.lead(single)) and score_tables.csv_rows([single], False)[0]["p"] == ""
-    assert best.lead(replace(single, committed=True, seeds=1)).ahead
+    exact = replace(single, committed=True, seeds=1)
+    assert best.lead(exact).ahead and replace(exact, records=best.records[:1]).lead(exact).ahead
+    assert "not tested" in str(exact.lead(exact))
 
 
 def test_tables_show_the_scores_and_keep_names_as_text():

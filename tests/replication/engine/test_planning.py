@@ -29,6 +29,7 @@ def test_targets_come_once_and_in_the_order_named():
         "induct/table4",
     ]
     assert len(names) == len(set(names))
+    assert [target.name for target in discovery.find_targets(names)] == names  # Each is named for its script.
     tables = [ResultTable(f"thesis/{stem}", "", "", list) for stem in ("extra", "table4.10", "table4.9")]
     assert sorted(tables, key=discovery.reading_order) == tables[::-1]
 

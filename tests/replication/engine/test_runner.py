@@ -102,7 +102,7 @@ def test_failures_and_crashes_cost_only_their_own_cells(fakes, run, store, capfd
         "process died",
         "which failed",
         "No such pipeline.",
-        "is nan",
+        "metrics is not finite",
     )
     failures = [line for line in err.splitlines() if line.startswith("Failed: ")]
     assert all(cause in line for cause, line in zip(causes, failures, strict=True))
