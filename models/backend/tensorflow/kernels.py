@@ -20,7 +20,7 @@ def adam_update(adam: Any, gradient: Any, variable: Any, mean: Any, square: Any,
         beta1=adam.beta_1,
         beta2=adam.beta_2,
         # The kernel adds epsilon before the bias correction, and the algorithm after it.
-        epsilon=adam.epsilon * tf.sqrt(1 - power_2),
+        epsilon=adam.epsilon * tf.sqrt(1 - power_2) if adam.follows_algorithm_1 else adam.epsilon,
         grad=gradient,
     )
 

@@ -109,6 +109,8 @@ class ReleasedTextGCN(TextGCN):
             stopping.model.stop_training = epoch > 10 and logs["val_loss"] > np.mean(losses[-10:])
             losses.append(logs["val_loss"])
 
+        # TensorFlow 1 adds epsilon before the bias correction, and the first gradients are about that small.
+        trainer._trainer.optimizer.follows_algorithm_1 = False
         stopping = LambdaCallback(on_epoch_end=stop_above_mean)
         return super().fit_prepared(graph, trainer, callbacks=[stopping])
 
@@ -118,6 +120,7 @@ class ReleasedSGC(BaseEstimator):
     """SGC as in `Tiiiger/SGC`: a softmax without bias on the min-max scaled rows of the squared adjacency.
 
     Its words have no punctuation. A tenth of the labels is held out, and its authors chose `l2` on such rows.
+    It takes as many steps of L-BFGS as the release, but with a line search.
     """
 
     l2: float = 1e-3
