@@ -12,7 +12,7 @@ import numpy as np
 from wordweft.datasets.tables import ReadOptions, read_texts, stream_rows
 from wordweft.datasets.tables.options import Location, each_file, without_format
 from wordweft.datasets.tables.reading import TextRows
-from wordweft.datasets.tables.table import Row, counted, row_length, take
+from wordweft.datasets.tables.table import Row, counted, take
 from wordweft.datasets.tables.writing import write_table
 from wordweft.errors import UserError, warn
 from wordweft.models.backend.devices import Device
@@ -114,7 +114,7 @@ def _sample(
             advance(len(rows))
 
     def first(some: Iterator[_Candidate], most: int) -> list[_Candidate]:
-        return take(some, lambda each: row_length(each.row), most, size * _CHARACTERS_A_ROW)
+        return take(some, lambda each: sum(map(len, each.row)), most, size * _CHARACTERS_A_ROW)
 
     kept, stream = list[_Candidate](), candidates()
     with progress("Rows read") as advance:
