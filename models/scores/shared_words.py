@@ -1,7 +1,6 @@
 """The words that `weft` and `linear` may keep. One that only a single text has would give that text away."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,15 +33,4 @@ class SharedWords:
                 f"A model keeps only the words that {self.min_texts} texts have, counting near-copies once. "
                 f"That leaves {bare:,} of the {labelled:,} labelled texts with no word. Add texts or, if the "
                 "model will not be shared, keep every word: --set min_texts=1 (min_texts=1 in Python)."
-            )
-
-    def warn_of_lone_labels(self, classes: NDArray[Any], targets: NDArray[Any]) -> None:
-        """An encoder's weights for a label are close to the mean of its texts' vectors."""
-        members = (
-            sparse.csr_array(targets) if targets.ndim == 2 else sparse.eye(len(classes)).tocsr()[targets]
-        )
-        if lone := classes[texts_having(members, self.groups[: len(targets)]) < self.min_texts].tolist():
-            warn(
-                f"Fewer than {self.min_texts} texts have each of the labels {lone!r:.200}. With an encoder, "
-                "the model gives those texts' vectors away. Add texts, or drop those rows, before sharing it."
             )

@@ -43,7 +43,8 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         encoder_pooling: How its tokens' vectors become a text's, such as "mean" or "cls".
         encoder_max_tokens: The most tokens of a text that it reads. By default its files say both.
         min_texts: No word or n-gram is kept unless this many texts have it, be they labelled or not. With 1
-            the model is a little more accurate, and gives away which rare words a text had.
+            the model is a little more accurate, and gives away which rare words a text had. An encoder
+            learns only the labels that this many texts have, and the words alone decide on the others.
         group_copies: Whether near-copies count as one text, and share a fold.
         max_vocabulary: Texts with more distinct words are refused.
         max_memory_gb: Training that would need more is refused. The default is the machine's memory.
@@ -97,10 +98,9 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         folds = folds if self._calibrates else []
         trainer = Trainer(views, pool, replace(self._recipe, graph=self._recipe.graph * pool.trust), own)
         if encoder:
-            shared.warn_of_lone_labels(classes, targets)
             # Only the unlabelled texts that will get a guessed label are worth embedding.
             vectors = encoder.embed(rows + [extra[row - len(rows)] for row in pool.rows])
-            centre = vectors.mean(axis=0)
+            centre = trainer.centre_of(vectors, targets)
             trainer = replace(trainer, vectors=centred(vectors, centre))
         with progress("Training", 2 + len(folds)) as advance:
             trainer = trainer.weighed(examples, folds)
@@ -118,7 +118,7 @@ class WeftClassifier(EncoderSettings, MarginClassifier):
         kept = shared.kept()
         names = list(compress(words.vocabulary, kept))
         self.table_ = WordTable(names, views.ngrams, weights.of_words(kept)).alphabetical()
-        self.encoder_share_ = trainer.share
+        self.encoder_share_ = trainer.share if fitted.head and fitted.head.weights.any() else 0.0
         self._half = EncoderHalf(encoder, centre, fitted.head) if encoder and fitted.head else None
         return self
 

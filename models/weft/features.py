@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.special import rel_entr
 from sklearn.preprocessing import normalize
 
+from wordweft.models.copies import texts_having
 from wordweft.models.scores.calibration import Rows
 from wordweft.models.scores.contributions import lengths
 from wordweft.models.scores.shared_words import SharedWords
@@ -153,6 +154,8 @@ class Features:
             self.class_shares = (np.bincount(targets) / len(rows)).astype(np.float32)
             self._boost = (self.class_shares / self.class_shares.max()) ** -recipe.balance
             classes, shares = self.members, self.class_shares
+        self.lone = texts_having(self.members, views.words.groups[rows]) < views.words.min_texts
+        """For each label, whether too few texts have it for an encoder to learn it."""
 
         def energy(rarity: Floats, uses: sparse.csr_matrix) -> Floats:
             return (rarity * (1 + recipe.evidence * class_evidence(uses, shares))) ** 2
@@ -175,6 +178,10 @@ class Features:
         self._new_energies = np.asarray(own_scale * new), np.asarray(ngram_scale * new)
         self._graph_scale = _scale(np.square(self._unit_texts(rows) @ views.graph).sum(axis=1), recipe.graph)
         self._sparse_share = 1 - recipe.graph
+
+    def lone_rows(self, goals: sparse.csr_matrix) -> Rows:
+        """Those that have a `lone` label, real or guessed, and no other."""
+        return np.flatnonzero((goals @ self.lone > 0.5) & (goals @ ~self.lone < 0.5))
 
     def _unit_texts(self, rows: Rows) -> sparse.csr_matrix:
         terms = self.views.terms[rows]

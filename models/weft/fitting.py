@@ -50,6 +50,12 @@ class Trainer:
     share: float = 0.0
     """The encoder's share of the scores."""
 
+    def centre_of(self, vectors: Floats, targets: NDArray[Any]) -> Floats:
+        """Without the texts that the head leaves out, or the others' vectors would add up to theirs."""
+        features = Features(self.views, np.arange(len(targets)), targets, self.recipe)
+        others = np.delete(vectors, features.lone_rows(features.members), axis=0)
+        return np.asarray(others.sum(axis=0) / max(len(others), 1))
+
     def scores(self, fitted: Fitted, rows: Rows, vector_rows: Rows) -> Matrix:
         scores = fitted.words.scores(self.views.terms[rows])
         if fitted.head and self.vectors is not None:
@@ -86,7 +92,8 @@ class Trainer:
         if self.vectors is None:
             return Fitted(words, None)
         head = _train_head(features, self.vectors[vector_rows], goals, weights)
-        return Fitted(words.times(1 - self.share), Head(self.share * head.weights, self.share * head.bias))
+        shares = np.where(features.lone, 1, 1 - self.share).astype(np.float32)
+        return Fitted(words.times(shares), Head(self.share * head.weights, self.share * head.bias))
 
     def weighed(self, examples: Examples, folds: list[Rows]) -> "Trainer":
         """With the encoder's share that cross-validation of the labelled rows alone supports."""
@@ -98,10 +105,10 @@ class Trainer:
 
         def by_words(train: Rows, train_targets: NDArray[Any], test: Rows) -> Matrix:
             features, own = Features(self.views, train, train_targets, self.recipe), self.weights[train]
-            by_encoder.append(
-                _train_head(features, vectors[train], features.members, own).scores(vectors[test])
-            )
-            return features.train(train, features.members, own).scores(self.views.terms[test])
+            scores = features.train(train, features.members, own).scores(self.views.terms[test])
+            head = _train_head(features, vectors[train], features.members, own)
+            by_encoder.append(np.where(features.lone, scores, head.scores(vectors[test])))
+            return scores
 
         targets, held = examples.targets, np.concatenate(folds)
         words = held_out_scores(by_words, targets, folds)
@@ -112,10 +119,18 @@ class Trainer:
 
 
 def _train_head(features: Features, vectors: Floats, goals: sparse.csr_matrix, weights: Floats) -> Head:
+    """A lone label's weights would be its text's vector, and so it gets none.
+
+    Its texts are left out too. As examples of no other label, they would show in the sum of those weights.
+    """
+    weights = weights.copy()
+    weights[features.lone_rows(goals)] = 0
+
     def kernel(duals: Floats) -> Floats:
         return vectors @ (vectors.T @ duals) + BIAS_ENERGY * duals.sum(axis=0)
 
     duals = np.hstack([block for _, block in features.solve(kernel, goals, weights, _ENCODER_PENALTY)])
+    duals[:, features.lone] = 0
     return Head(vectors.T @ duals, BIAS_ENERGY * duals.sum(axis=0))
 
 

@@ -46,8 +46,9 @@ class Weights:
     def of_words(self, kept: NDArray[np.bool_]) -> "Weights":
         return replace(self, word_scores=self.word_scores[kept], word_energy=self.word_energy[kept])
 
-    def times(self, share: float) -> "Weights":
-        scaled = {name: share * getattr(self, name) for name in ("word_scores", "ngram_scores", "bias")}
+    def times(self, shares: Floats) -> "Weights":
+        """`shares` has a factor for each class."""
+        scaled = {name: shares * getattr(self, name) for name in ("word_scores", "ngram_scores", "bias")}
         return replace(self, **scaled)
 
 

@@ -59,11 +59,34 @@ def model(wise):
 
 
 @pytest.mark.parametrize("several", [False, True])
-def test_a_label_of_one_text_and_its_copy_is_pointed_out(wise, several):
-    texts, labels = topics(30, 1)
-    texts, labels = [*texts, "one of a kind", "Re: One of a kind!"], [*labels.tolist(), 7, 7]
-    with pytest.warns(UserWarning, match=r"labels \[7\]. With an encoder"):
-        WeftClassifier(encoder=str(wise)).fit(texts, [[each] for each in labels] if several else labels)
+@pytest.mark.parametrize("unlabelled", [0, 200])
+def test_a_label_of_one_text_and_its_copy_does_not_give_its_vector_away(several, unlabelled, tmp_path):
+    # Only the lone text has this word, and only this word's vector has a ninth component.
+    vectors = {word: np.append(vector, 0) for word, vector in word_vectors(2).items()}
+    encoder = write_encoder(tmp_path, vectors | {"secret": 40 * np.eye(9)[8]})
+    (texts, labels), lone = topics(90, 1, words=20), f"secret {' '.join(WORDS[[0, 1, 300, 301, 600, 601]])}"
+    texts, labels = [*texts, lone, f"Re: {lone}!"], [*labels.tolist(), 7, 7]
+
+    def fitted(min_texts):
+        model = WeftClassifier(encoder=str(encoder), min_texts=min_texts, random_state=0)
+        model.fit(texts, [[each] for each in labels] if several else labels, topics(unlabelled, 3, 20)[0])
+        weights = model._half.head.weights
+        others = -weights[:, :3].sum(axis=1)
+        return model, weights[:, 3], others[8] / np.linalg.norm(others)
+
+    _, own, through_others = fitted(1)
+    assert own[8] / np.linalg.norm(own) > 0.8 and through_others > 0.5
+    model, own, through_others = fitted(2)
+    assert not own.any() and abs(through_others) < 0.01
+    assert model.encoder_share_ > 0 and model.predict_proba([lone, *texts[:90]])[:, 3].argmax() == 0
+
+
+def test_with_one_text_a_label_the_encoder_has_no_share(wise):
+    texts = [" ".join(WORDS[row : row + 3]) for row in range(0, 12, 2)]
+    model = WeftClassifier(encoder=str(wise), random_state=0).fit(texts, range(6))
+    plain = WeftClassifier(random_state=0).fit(texts, range(6))
+    assert model.encoder_share_ == 0
+    np.testing.assert_allclose(model.predict_proba(texts), plain.predict_proba(texts), atol=1e-6)
 
 
 @pytest.mark.parametrize(
