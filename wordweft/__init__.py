@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from wordweft.models.weft.classifier import WeftClassifier
     from wordweft.replication.benchmark.run import benchmark
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 sys.meta_path.append(LastFinder())
 
