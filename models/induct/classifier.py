@@ -20,10 +20,10 @@ from wordweft.models.encoder.choice import EncoderSettings
 from wordweft.models.induct.builder import CorpusGraphBuilder
 from wordweft.models.induct.graph import edges_of, with_vectors
 from wordweft.models.induct.inductive import FrozenWeights, word_messages
-from wordweft.models.induct.mixture import Mixture, centred
+from wordweft.models.induct.mixture import Mixture
 from wordweft.models.induct.pretrained import start_from_vectors
 from wordweft.models.induct.propagation import S2GC_POWERS, SGC_POWERS
-from wordweft.models.induct.settings import Prepared, Run
+from wordweft.models.induct.settings import Prepared, Run, TrainingLabels
 from wordweft.models.induct.tokens import Documents
 from wordweft.models.induct.trained import InductiveClassifier
 from wordweft.models.parameters import memory_limit
@@ -117,9 +117,9 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
         graph = self._graph(rows)
         seconds, documents, mixture = perf_counter() - started, graph.documents_, None
         if encoder:
-            vectors = encoder.embed(rows)
-            mixture = Mixture(encoder, vectors.mean(axis=0))
-            documents = replace(documents, vectors=centred(vectors, mixture.centre))
+            known = TrainingLabels(classes, targets, graph.groups_)
+            mixture, vectors = Mixture.of(encoder, rows, known, self.min_texts)
+            documents = replace(documents, vectors=vectors)
         features = with_vectors(graph.features_, documents.vectors)
 
         from wordweft.models.induct.convolved import ConvolvedTrainer
@@ -131,8 +131,8 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
             if self._has_convolution
             else GraphTrainer(build, features, graph.adjacency_, len(rows))
         )
-        known = classes, targets, graph.groups_, rows, self._shaping()
-        return PreparedGraph(*known, graph, documents, features, mixture, trainer, seconds)
+        common = classes, targets, graph.groups_, rows, self._shaping()
+        return PreparedGraph(*common, graph, documents, features, mixture, trainer, seconds)
 
     def fit_prepared(
         self,
@@ -163,7 +163,8 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
         check_is_fitted(self)
         if not isinstance(weights := self.weights_, FrozenWeights):
             return weights.network
-        model = self._graph_model(*weights.hidden_kernel.shape, len(self.classes_))
+        width, hidden_units = weights.hidden_kernel.shape
+        model = self._graph_model(width, hidden_units, len(self.classes_))
         model.set_weights(
             [weights.hidden_kernel, weights.hidden_bias, weights.output_kernel, weights.output_bias]
         )

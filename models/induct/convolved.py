@@ -61,11 +61,8 @@ def convolved(layer: keras.Layer, x: Any, a: Any) -> Any:
     # Spektral's own layers multiply by the first mask, even if it is None.
     stock = isinstance(layer, spektral.layers.convolutional.conv.Conv) and not _is_ours(layer)
     output = layer([x, a], **({"mask": [1.0]} if stock else {}))
-    if (
-        len(shape := getattr(output, "shape", ())) != 2
-        or shape[1] is None
-        or shape[0] not in (None, x.shape[0])
-    ):
+    shape: Any = getattr(output, "shape", ())
+    if len(shape) != 2 or shape[1] is None or shape[0] not in (None, x.shape[0]):
         raise UserError(f"The convolution returns {output!s:.200}. Make it return (nodes, channels).")
     return output
 

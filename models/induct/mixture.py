@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from wordweft.models.encoder.model import Floats, SentenceEncoder
-from wordweft.models.induct.settings import Run
+from wordweft.models.induct.settings import Run, TrainingLabels
 from wordweft.models.scores.calibration import Matrix, Rows, as_rows
 
 _FILE = "mixture.npz"
@@ -23,18 +23,25 @@ _SHARE_COSTS = ((_SHARES - 0.5) / 0.25) ** 2 / 2
 _SHARPNESSES = np.geomspace(0.1, 30, 30)
 
 
-def centred(vectors: Floats, centre: Floats) -> Floats:
+def _centred(vectors: Floats, centre: Floats) -> Floats:
     """Some encoders put all texts close together, and only the differences count."""
     lengths = np.linalg.norm(vectors - centre, axis=1, keepdims=True)
     return _LENGTH * (vectors - centre) / np.maximum(lengths, np.float32(1e-6))
 
 
+def _in_shared_classes(labels: TrainingLabels, rows: NDArray[np.bool_], min_texts: int) -> NDArray[np.bool_]:
+    """Of these rows, those whose class enough texts have. The weights of a one-text class are its vector."""
+    pairs = np.unique([labels.targets[rows], labels.groups[rows]], axis=1)
+    return rows & (np.bincount(pairs[0], minlength=len(labels.classes)) >= min_texts)[labels.targets]
+
+
 @dataclass(frozen=True)
 class Mixture:
-    """A linear SVM on the `centred` vectors, and how its scores join the graph's."""
+    """A linear SVM on the centred vectors, and how its scores join the graph's."""
 
     encoder: SentenceEncoder
     centre: Floats
+    min_texts: int
     kernel: Matrix | None = None
     bias: Matrix | None = None
     graph_scale: float = 1.0
@@ -42,23 +49,39 @@ class Mixture:
     share: float = 0.5
     """The encoder's."""
 
+    @classmethod
+    def of(
+        cls, encoder: SentenceEncoder, texts: list[str], labels: TrainingLabels, min_texts: int
+    ) -> tuple[Self, Floats]:
+        """An untrained mixture, and the texts' vectors. Those that it may not learn from are zero."""
+        vectors = encoder.embed(texts)
+        safe = _in_shared_classes(labels, np.ones(len(texts), bool), min_texts)
+        centre = vectors[safe].sum(axis=0) / max(int(safe.sum()), 1)
+        return cls(encoder, centre, min_texts), _centred(vectors, centre) * safe[:, None]
+
     def vectors(self, texts: list[str]) -> Floats:
-        return centred(self.encoder.embed(texts), self.centre)
+        return _centred(self.encoder.embed(texts), self.centre)
 
     def scores(self, graph: Matrix, vectors: Floats | None) -> Matrix:
-        return (1 - self.share) * self.graph_scale * graph + self.share * self.encoder_scale * self._own(
-            vectors
-        )
+        """The graph's, moved toward the encoder's among the classes that it has learned."""
+        assert self.kernel is not None
+        graph, learned = self.graph_scale * graph, self.kernel.any(axis=0)
+        change = (self.encoder_scale * self._own(vectors) - graph) * learned
+        change -= learned * change.sum(axis=1, keepdims=True) / max(learned.sum(), 1)
+        return graph + self.share * change
 
     def trained(self, vectors: Floats, run: Run, rows: NDArray[np.bool_]) -> Self:
         from sklearn.svm import LinearSVC
 
-        rows = rows & (run.weights > 0)
+        rows = _in_shared_classes(run.labels, rows & (run.weights > 0), self.min_texts)
+        classes = len(run.labels.classes)
+        kernel, bias = np.zeros((vectors.shape[1], classes)), -np.ones(classes)
+        if len(np.unique(run.labels.targets[rows])) < 2:
+            return replace(self, kernel=kernel, bias=bias, share=0.0)
         balance = "balanced" if run.settings.class_weight is None else None
         svm = LinearSVC(C=_COST, class_weight=balance, intercept_scaling=_LENGTH, dual=False)
         svm.fit(vectors[rows], run.labels.targets[rows], run.weights[rows] / run.weights[rows].mean())
-        classes, signs = len(run.labels.classes), [-1, 1] if len(svm.classes_) == 2 else 1
-        kernel, bias = np.zeros((vectors.shape[1], classes)), -np.ones(classes)
+        signs = [-1, 1] if len(svm.classes_) == 2 else 1
         kernel[:, svm.classes_], bias[svm.classes_] = svm.coef_.T * signs, svm.intercept_ * signs
         return replace(self, kernel=kernel, bias=bias)
 

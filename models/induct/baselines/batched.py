@@ -53,6 +53,7 @@ class BatchedClassifier(TextClassifier, BatchSettings):
 
     max_vocabulary = MAX_VOCABULARY
     calibrate = False
+    model_: "keras.Model"
     _trainer: "BatchTrainer | None" = None
 
     def _build(self, words: int, table: NDArray[np.float32] | None, classes: int) -> "keras.Model":

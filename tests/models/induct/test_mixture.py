@@ -105,6 +105,26 @@ def test_a_class_of_no_weight_and_no_validation_rows(model):
     assert np.mean((other.predict(NEW) == ANSWERS)[ANSWERS != 1]) > 0.9
 
 
+def test_a_class_that_one_text_has_leaves_no_trace_of_its_vector(model):
+    """Two texts have the same words for the graph and other vectors, and their models must be equal."""
+    rare = [word for word in WORDS if not any(word in text for text in TEXTS)]
+    shared = " ".join(model.vocabulary_.words[:2])
+
+    def saved(word, **params):
+        text = f"{shared} {word}"
+        other = clone(model).set_params(epochs=3, **params).fit([*TEXTS, text], [*LABELS, 3])
+        return np.concatenate([other._mixture.centre, *other._mixture.kernel, *other.weights_.hidden_kernel])
+
+    np.testing.assert_array_equal(saved(rare[0]), saved(rare[-1]))
+    assert not np.allclose(saved(rare[0], min_texts=1), saved(rare[-1], min_texts=1))
+
+
+def test_with_one_text_a_class_the_graph_decides_alone(model):
+    other = clone(model).fit(TEXTS[:4] * 2 + ["aa bb", "aa cc"], [0, 1, 2, 3] * 2 + [4, 5])
+    assert other.encoder_share_ == 0
+    assert np.isfinite(other.predict_proba(NEW)).all()
+
+
 def test_it_explains_and_draws_but_is_no_inductive_gcn(model):
     assert all(word in TEXTS[0] for word, _ in model.explain(TEXTS[:1])[0])
     assert any(model.explain(TEXTS))
