@@ -207,6 +207,25 @@ def test_the_one_fused_update_is_adams(follows_algorithm_1):
     np.testing.assert_allclose([each.numpy() for each in ours], [each.numpy() for each in theirs], rtol=1e-4)
 
 
+def test_the_fused_update_moves_a_weight_that_is_laid_out_by_columns():
+    """As a square one from the orthogonal initialiser is, in a user's layer."""
+    weight, optimizer = keras.Variable(torch.zeros(2, 2).T), keras.optimizers.Adam(0.1)
+    assert not weight.value.is_contiguous()
+    optimizer.build([weight])
+    backend.compile(backend.updater(optimizer, [weight]))([torch.tensor([[1.0, 1], [-1, 1]])])
+    np.testing.assert_allclose(weight.numpy(), [[-0.1, -0.1], [0.1, -0.1]], rtol=1e-4)
+
+
+def test_an_lstms_weights_lie_as_cudnn_keeps_them(monkeypatch):
+    """Both directions' kernels, then their biases. Otherwise it copies them, and warns, at every call."""
+    layer, seen, kernel = keras.layers.Bidirectional(keras.layers.LSTM(2)), [], torch.lstm
+    layer.build((1, 4, 3))
+    monkeypatch.setattr(torch, "lstm", lambda *given: seen.extend(given[2]) or kernel(*given))
+    backend.bidirectional_lstm(layer, torch.ones(1, 4, 3), torch.ones(1, 4, dtype=torch.bool))
+    assert len({each.untyped_storage().data_ptr() for each in seen}) == 1
+    assert [each.storage_offset() for each in seen] == [0, 32, 96, 104, 48, 80, 112, 120]
+
+
 FORK = """
 import os, signal, sys
 import without_tensorflow, torch

@@ -20,6 +20,8 @@ def updater(optimizer: Any, weights: Sequence[Any]) -> Callable[[Sequence[Any]],
         return plain.updater(optimizer, weights)
     states = ((weight, *adam_moments(optimizer, weight)) for weight in weights)
     values, means, squares = ([each.value for each in part] for part in zip(*states, strict=True))
+    for value in values:  # The kernel ignores strides, and an orthogonal initialiser lays out by columns.
+        value.data = value.data.contiguous()
     done, betas = optimizer.iterations.value, values[0].new_tensor([optimizer.beta_1, optimizer.beta_2])
     settings = {"beta1": optimizer.beta_1, "beta2": optimizer.beta_2, "eps": optimizer.epsilon}
     settings |= {"amsgrad": False, "weight_decay": 0.0, "maximize": False}
@@ -61,7 +63,7 @@ def dropout(x: Any, rate: float, stream: keras.random.SeedGenerator) -> Any:
     if not hasattr(stream, "generator"):
         return keras.random.dropout(x, rate, seed=stream)
     if x.is_cpu and float(rate * 256).is_integer():  # There `bernoulli_` draws eight bytes for each value.
-        words = torch.empty(-(-x.numel() // 8), dtype=torch.int64)
+        words = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device)
         draws = words.random_(-(2**63), None, generator=stream.generator).view(torch.uint8)[: x.numel()]
         return x * draws.view(x.shape).ge_(int(rate * 256)).to(x.dtype).div_(1 - rate)
     return x * torch.empty_like(x).bernoulli_(1 - rate, generator=stream.generator).div_(1 - rate)
@@ -99,11 +101,14 @@ def bidirectional_lstm(layer: Any, x: Any, mask: Any) -> Any:
 
 def _lstm(x: Any, state: Sequence[Any], kernel: Any, recurrent_kernel: Any, bias: Any) -> Any:
     """The first axis of `x` is time, and that of the others is the direction."""
-    # cuDNN wants the weights end to end in one buffer, in this order.
-    parts = kernel.mT.flatten(1), recurrent_kernel.mT.flatten(1), bias, torch.zeros_like(bias)
-    buffer = torch.cat(parts, dim=1).flatten().split([part.shape[1] for part in parts] * len(bias))
-    weights = [each.view(bias.shape[1], -1) if place % 4 < 2 else each for place, each in enumerate(buffer)]
-    return torch.lstm(x, state, weights, True, 1, 0.0, torch.is_grad_enabled(), len(bias) == 2, False)[0]
+    directions, gates = bias.shape
+    # cuDNN wants the weights end to end in one buffer: each direction's two kernels, and then all the biases.
+    kernels = kernel.mT.flatten(1), recurrent_kernel.mT.flatten(1)
+    buffer = torch.cat([torch.cat(kernels, dim=1).flatten(), pad(bias, (0, gates)).flatten()])
+    parts = buffer.split([each.shape[1] for each in kernels] * directions + [gates] * 2 * directions)
+    matrices, biases = [each.view(gates, -1) for each in parts[: 2 * directions]], parts[2 * directions :]
+    weights = [*matrices[:2], *biases[:2], *matrices[2:], *biases[2:]]
+    return torch.lstm(x, state, weights, True, 1, 0.0, torch.is_grad_enabled(), directions == 2, False)[0]
 
 
 def dense_product(a: Any, b: Any) -> Any:

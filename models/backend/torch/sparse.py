@@ -83,6 +83,9 @@ def _prepared(tensor: Any, transposed: Any, identity: bool) -> Any:
     return prepared
 
 
+torch.serialization.add_safe_globals([_prepared])  # For `torch.load` of a module with its graph as a buffer.
+
+
 def _csr(rows: Any) -> Any:
     parts = rows.indptr, rows.indices, rows.data.astype("float32")
     sent = [send(part, device()) for part in parts]
@@ -119,20 +122,21 @@ def sparse_product(a: Any, b: Any) -> Any:
     if not isinstance(a, PreparedMatrix):
         dtype = torch.promote_types(b.dtype, torch.float32)  # Long sums lose too much in half precision.
         return torch.sparse.mm(a.to(dtype), b.to(dtype)).to(b.dtype)
-    return b if a.is_identity else _Product.apply(b.float(), a).to(b.dtype)
+    transposed = a if a.transposed is None else a.transposed
+    return b if a.is_identity else _Product.apply(b.float(), a, transposed).to(b.dtype)
 
 
 class _Product(torch.autograd.Function):
     """PyTorch's own gradient would transpose the matrix again at every step."""
 
     @staticmethod
-    def forward(context: Any, dense: Any, matrix: Any) -> Any:
-        context.transposed = matrix if matrix.transposed is None else matrix.transposed
+    def forward(context: Any, dense: Any, matrix: Any, transposed: Any) -> Any:
+        context.swapped = transposed, matrix
         return _times(matrix, dense)
 
     @staticmethod
-    def backward(context: Any, upstream: Any) -> tuple[Any, None]:
-        return _times(context.transposed, upstream), None
+    def backward(context: Any, upstream: Any) -> tuple[Any, None, None]:
+        return _Product.apply(upstream, *context.swapped), None, None  # So it has a gradient of its own.
 
 
 def _times(matrix: Any, dense: Any) -> Any:

@@ -92,6 +92,22 @@ def test_the_product_and_its_gradient_are_numpys(rows, columns, width, density):
     assert_close(x.grad, matrix.T @ upstream)
 
 
+def test_the_products_gradient_has_a_gradient():
+    matrix, x = np.array([[0, 2, 1], [3, 0, 4]], "float32"), torch.ones(3, 1, requires_grad=True)
+    squares = propagate(sparse.csr_array(matrix), x).square().sum()
+    (first,) = torch.autograd.grad(squares, x, create_graph=True)
+    (first + x).sum().backward()
+    assert_close(x.grad, 2 * matrix.T @ matrix @ np.ones((3, 1)) + 1)
+
+
+def test_a_module_with_its_graph_as_a_buffer_reloads(tmp_path):
+    module = torch.nn.Module()
+    module.register_buffer("a", PreparedMatrix(sparse.csr_array([[0, 2.0], [3, 0]])))
+    torch.save(module.state_dict(), tmp_path / "state.pt")
+    module.load_state_dict(torch.load(tmp_path / "state.pt", weights_only=True))
+    assert_close(propagate(module.a, torch.eye(2)), [[0, 2], [3, 0]])
+
+
 def test_a_product_too_large_for_the_cache_goes_in_slices():
     matrix = sparse.random_array((50, 20_000), density=0.001, rng=0)
     x = np.random.default_rng(0).random((20_000, 70), "float32")
