@@ -44,6 +44,12 @@ def lowest(x: Any) -> Any:
     return ops.convert_to_tensor(-65504.0 if dtype == "float16" else -3e38, dtype)
 
 
+def by_segment(how: str, values: Any, segments: Any, count: Any) -> Any:
+    """Keras's `segment_sum` or one of its kin, which on PyTorch fail if there is no segment."""
+    none = isinstance(count, int) and count == 0
+    return values[:0] if none else getattr(ops, f"segment_{how}")(values, segments, count)
+
+
 def gcn(
     x: Any,
     a: Any,
@@ -166,7 +172,7 @@ def gat_on_edges(
         real = ops.take(flip(_node_flags(mask, x)), senders, axis=0)
         scores = ops.where(real[..., None], scores, lowest(scores))
     attention = dropout(_segment_softmax(scores, receivers, nodes))
-    heads = ops.segment_sum(attention[..., None] * ops.take(messages, senders, axis=0), receivers, nodes)
+    heads = by_segment("sum", attention[..., None] * ops.take(messages, senders, axis=0), receivers, nodes)
     return activated(_join_heads(flip(heads), concat_heads), bias, activation, mask)
 
 
@@ -197,7 +203,7 @@ def pool(x: Any, how: str, *, mask: Any = None, graph_ids: Any = None, graphs: A
         if graph_ids is None:
             # PyTorch has no largest of no values.
             return getattr(ops, "sum" if values.shape[-2] == 0 else name)(values, axis=-2)
-        return getattr(ops, f"segment_{name}")(values, graph_ids, graphs)
+        return by_segment(name, values, graph_ids, graphs)
 
     wide = ops.cast(x, backend.result_type(x.dtype, "float32"))  # Half precision cannot count far.
     real = ops.ones_like(wide[..., :1]) if mask is None else ops.cast(mask, wide.dtype)
@@ -266,5 +272,5 @@ def _softmax(scores: Any) -> Any:
 
 
 def _segment_softmax(scores: Any, segments: Any, count: Any) -> Any:
-    weights = ops.exp(scores - ops.take(ops.segment_max(scores, segments, count), segments, axis=0))
-    return weights / ops.take(ops.segment_sum(weights, segments, count), segments, axis=0)
+    weights = ops.exp(scores - ops.take(by_segment("max", scores, segments, count), segments, axis=0))
+    return weights / ops.take(by_segment("sum", weights, segments, count), segments, axis=0)

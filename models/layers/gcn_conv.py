@@ -8,8 +8,8 @@ import spektral
 
 from wordweft.models.layers import equations
 from wordweft.models.layers.dropout import ByteDropout
-from wordweft.models.layers.graph_layer import Convolution, differ, node_mask
-from wordweft.models.layers.sparse import matmul
+from wordweft.models.layers.graph_layer import Convolution, node_mask
+from wordweft.models.layers.sparse import differ, matmul
 
 
 @keras.saving.register_keras_serializable("wordweft")

@@ -15,7 +15,7 @@ from wordweft.models import backend
 from wordweft.models.backend import private_api
 from wordweft.models.layers import callers
 from wordweft.models.layers.equations import zero_padding
-from wordweft.models.layers.sparse import is_sparse
+from wordweft.models.layers.sparse import AN_EDGE_INDEX, differ, is_edge_index, is_sparse
 from wordweft.models.layers.torch_module import LikeAModule
 
 _CUT_GRAPH = (
@@ -40,11 +40,6 @@ def node_mask(mask: Any) -> Any:
 def has_several(input_shape: Any) -> bool:
     """Whether these are the shapes of several inputs. The type does not say, since a reload changes it."""
     return isinstance(input_shape[0], Sized)
-
-
-def differ(size: Any, other: Any) -> bool:
-    """Whether two sizes are known to differ. An unknown one is None or, while JAX exports, a symbol."""
-    return isinstance(size, Integral) and isinstance(other, Integral) and size != other
 
 
 def dense(value: Any) -> Any:
@@ -72,6 +67,8 @@ class GraphLayer(LikeAModule):
         given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
         if len(given) != len(names):
             raise self._error(f"expected [{', '.join(names)}], and got {len(given)} input(s).")
+        if args and "int" in str(getattr(args[0], "dtype", "")):  # Keras would read graph ids as a mask.
+            raise self._error("the inputs go in one list, as in `[x, graph_ids]`. Name a mask `mask=`.")
         given = [self._accepted(name, value) for name, value in zip(names, given, strict=True)]
         self._check(*given)
         self._check_mask(node_mask(kwargs.get("mask")), given[0])
@@ -192,7 +189,8 @@ class Convolution(GraphLayer):
             return [cls.preprocess(each) for each in a]
         a = a if issparse(a) else np.asarray(a)
         if a.ndim not in (2, 3) or a.shape[-1] != a.shape[-2]:
-            raise ValueError(f"`a` must have the shape ([batch], nodes, nodes), not {a.shape}.")
+            hint = " Convert it with `from_edge_index`, if it lists edges." if a.shape[:-1] == (2,) else ""
+            raise ValueError(f"`a` must have the shape ([batch], nodes, nodes), not {a.shape}.{hint}")
         if not a.shape[-1]:  # Spektral fails on a graph with no nodes.
             return a
         if a.ndim == 3:  # Spektral writes a batch's results into its own dtype, so integers give zeros.
@@ -226,12 +224,8 @@ class Convolution(GraphLayer):
                 raise self._error(f"`a` must have a graph for each one in `x`, but {shapes}")
 
     def _check_one_graph(self, x: Any, a: Any) -> None:
-        listed = a.shape[0] == 2 and "int" in str(a.dtype) and not is_sparse(a)
-        if listed and (differ(x.shape[-2], 2) or a.shape[1] != 2):
-            raise self._error(
-                "`a` looks like an `edge_index`. Convert it with `from_edge_index(edge_index, nodes)`. "
-                "If it is two rows of an adjacency, give it a float dtype."
-            )
+        if is_edge_index(a, x.shape[-2]):
+            raise self._error(AN_EDGE_INDEX)
         shuffled = callers.shuffled_shapes()
         # With a batch of signals in `x`, the only square array may be the signals, on a graph that is fixed.
         if len(x.shape) == 2 or any(len(shape) == 3 for shape in shuffled):

@@ -10,8 +10,8 @@ from scipy import sparse
 from wordweft.models.layers import equations
 from wordweft.models.layers.diffused_gcn_conv import DiffusedGCNConv
 from wordweft.models.layers.gcn_conv import GCNConv
-from wordweft.models.layers.graph_layer import GraphLayer, check_counts, differ, node_mask
-from wordweft.models.layers.sparse import matmul
+from wordweft.models.layers.graph_layer import GraphLayer, check_counts, node_mask
+from wordweft.models.layers.sparse import differ, matmul
 
 
 @keras.saving.register_keras_serializable("wordweft")

@@ -9,8 +9,8 @@ from keras import ops
 
 from wordweft.models.backend import private_api
 from wordweft.models.layers import equations
-from wordweft.models.layers.graph_layer import GraphLayer, differ, has_several, node_mask
-from wordweft.models.layers.sparse import is_sparse
+from wordweft.models.layers.graph_layer import GraphLayer, has_several, node_mask
+from wordweft.models.layers.sparse import differ, is_sparse
 
 
 class Pool(GraphLayer):

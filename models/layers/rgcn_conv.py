@@ -8,7 +8,7 @@ import spektral
 from keras import ops
 
 from wordweft.models import backend
-from wordweft.models.layers.equations import activated, zero_padding
+from wordweft.models.layers.equations import activated, by_segment, zero_padding
 from wordweft.models.layers.graph_layer import Convolution, check_counts, dense, node_mask
 from wordweft.models.layers.sparse import is_sparse, matmul
 
@@ -71,8 +71,9 @@ class RGCNConv(Convolution, spektral.layers.convolutional.conv.Conv):
         else:  # One product serves all the bases.
             a = dense(a)
             weights, arcs = self._decoded(a, coefficients)
-            weights = ops.reshape(weights, (*ops.shape(a)[:-1], -1))
-            total = matmul(weights, ops.reshape(sent, (*ops.shape(sent)[:-2], -1, self.channels)))
+            senders = ops.shape(a)[-1] * self.bases
+            weights = ops.reshape(weights, (*ops.shape(a)[:-1], senders))
+            total = matmul(weights, ops.reshape(sent, (*ops.shape(sent)[:-2], senders, self.channels)))
             count = matmul(arcs, real)
         mean = total / (count + ops.cast(ops.equal(count, 0), count.dtype))
         return activated(own + mean, bias, self.activation, mask)
@@ -84,7 +85,7 @@ class RGCNConv(Convolution, spektral.layers.convolutional.conv.Conv):
         by_basis = ops.reshape(sent, (*ops.shape(sent)[:-1], self.bases, self.channels))
         messages = ops.sum(ops.take(by_basis, senders, axis=-3) * weights[..., None], axis=-2)
         parts = messages, ops.take(real, senders, axis=-2) * arcs[:, None]
-        sums = (ops.segment_sum(ops.moveaxis(each, -2, 0), receivers, ops.shape(a)[0]) for each in parts)
+        sums = (by_segment("sum", ops.moveaxis(each, -2, 0), receivers, ops.shape(a)[0]) for each in parts)
         return [ops.moveaxis(each, 0, -2) for each in sums]
 
     def _decoded(self, values: Any, coefficients: Any) -> tuple[Any, Any]:

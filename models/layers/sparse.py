@@ -1,5 +1,6 @@
 """Sparse adjacencies: where they come from, and products whose left side may be one."""
 
+from numbers import Integral
 from typing import Any
 
 import keras
@@ -9,6 +10,11 @@ from scipy.sparse import coo_array, issparse
 from wordweft.models import backend
 
 PreparedMatrix, to_sparse_tensor = backend.PreparedMatrix, backend.to_sparse_tensor
+
+AN_EDGE_INDEX = (
+    "`a` looks like an `edge_index`. Convert it with `from_edge_index(edge_index, nodes)`. "
+    "If it is two rows of an adjacency, give it a float dtype."
+)
 
 
 def sparse_input(shape: tuple[int | None, ...], **kwargs: Any) -> Any:
@@ -55,6 +61,17 @@ def is_sparse(value: Any) -> bool:
     )
 
 
+def differ(size: Any, other: Any) -> bool:
+    """Whether two sizes are known to differ. An unknown one is None or, while JAX exports, a symbol."""
+    return isinstance(size, Integral) and isinstance(other, Integral) and size != other
+
+
+def is_edge_index(a: Any, nodes: int | None) -> bool:
+    """Whether `a` is two dense rows of integers, but for the adjacency of a graph of two nodes."""
+    listed = len(a.shape) == 2 and a.shape[0] == 2 and "int" in str(a.dtype) and not is_sparse(a)
+    return bool(listed and (differ(nodes, 2) or a.shape[1] != 2))
+
+
 def matmul(a: Any, b: Any) -> Any:
     """`a @ b` in the dtype of `b`. Each has rank 2 or 3, and `b` is dense."""
     return backend.sparse_product(a, b) if backend.is_sparse_tensor(a) else backend.dense_product(a, b)
@@ -65,10 +82,17 @@ def propagate(a: Any, x: Any) -> Any:
 
     `a` is `([batch], nodes, nodes)`: dense, a SciPy matrix, or a sparse tensor of TensorFlow or PyTorch,
     which stays sparse unless it has a batch axis. `x` is dense and `([batch], nodes, features)`. The result
-    has the dtype of `x`, or is float if `x` holds whole numbers.
+    has the dtype of `x`, or is float if `x` holds whole numbers. Keras may narrow float64.
     """
     if is_sparse(x):
         raise TypeError("`x` must be dense. The adjacency comes first: `propagate(a, x)`.")
     x = keras.ops.convert_to_tensor(x)
     x = keras.ops.cast(x, keras.backend.result_type(x.dtype, float))
+    if len(x.shape) > 1 and is_edge_index(a, x.shape[-2]):
+        raise ValueError(AN_EDGE_INDEX)
+    if len(x.shape) < 2 or differ(a.shape[-1], x.shape[-2]):  # Not every sparse kernel would notice.
+        shapes = f"`a` is {tuple(a.shape)} and `x` is {tuple(x.shape)}"
+        raise ValueError(
+            f"`x` must be ([batch], nodes, features), a node for each column of `a`, but {shapes}."
+        )
     return matmul(to_sparse_tensor(a) if issparse(a) else a, x)

@@ -12,6 +12,7 @@ from wordweft.models.layers import (
     ARMAConv,
     GATConv,
     GCNConv,
+    GlobalSumPool,
     PreparedMatrix,
     RGCNConv,
     from_edge_index,
@@ -145,6 +146,33 @@ def test_propagate_takes_scipy_and_whole_numbers_and_names_swapped_arguments():
         assert_close(propagate(graph, x), [[1], [0]])
     with pytest.raises(TypeError, match="The adjacency comes first"):
         propagate(np.eye(2), a)
+
+
+@not_on_jax
+def test_propagate_refuses_nodes_that_do_not_fit():
+    x = keras.ops.ones((3, 2))
+    for a in (sparse.eye_array(2), sparse.csr_array(np.ones((2, 2))), np.ones((2, 2))):
+        with pytest.raises(ValueError, match=r"a node for each column of `a`, but `a` is \(2, 2\)"):
+            propagate(PreparedMatrix(a) if sparse.issparse(a) else a, x)
+
+
+def test_pytorch_geometrics_habits_are_refused_wherever_they_would_give_numbers():
+    x, edges = np.ones((3, 2), "float32"), np.array([[0, 1, 2], [1, 2, 0]])
+    for wrong in (lambda: propagate(edges, x), lambda: GCNConv.preprocess(edges)):
+        with pytest.raises(ValueError, match="Convert it with `from_edge_index"):
+            wrong()
+    with pytest.raises(ValueError, match=r"in one list, as in `\[x, graph_ids\]`"):
+        GlobalSumPool()(x, np.array([0, 0, 1]))
+
+
+@not_on_jax
+@cases(*CONVOLUTIONS)
+def test_a_batch_of_nothing_but_a_graph_with_no_nodes_spoils_no_weight(case):
+    layer, (x, a) = case.layer(), case.data(2)
+    width = layer([x, a]).shape[-1]
+    for empty in (a[:0, :0], sparse.csr_array((0, 0))):
+        assert tuple(layer([x[:0], empty], training=True).shape) == (0, width)
+    assert all(np.isfinite(weight).all() for weight in layer.get_weights())
 
 
 @not_on_jax
