@@ -272,7 +272,10 @@ def test_no_steps_leave_the_weights_that_training_starts_from(structure, tmp_pat
     for ours, theirs in zip(untrained.model_.get_weights(), barely.model_.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-7)
     assert untrained.history_ == {"loss": []}
-    assert untrained.perplexity_ == pytest.approx(untrained.unigram_perplexity_, rel=0.3)
+    assert untrained.perplexity_ == pytest.approx(barely.perplexity_, rel=1e-5)
+    # Only the bias is the unigram model's: the random kernel moves the perplexity by up to a half.
+    chances = np.exp(untrained.model_.get_layer("next_word").bias.numpy())
+    assert chances.sum() == pytest.approx(1) and (np.diff(chances) <= 0).all() and chances[0] > chances[-1]
     untrained.save(tmp_path / "model")
     loaded = wordweft.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.transform(SENTENCES[:1]), untrained.transform(SENTENCES[:1]))
