@@ -53,7 +53,8 @@ def check_convolution(convolution: Any, names: Collection[str] = NAMES) -> None:
 def copied(layer: "keras.Layer", **changes: Any) -> "keras.Layer":
     """An untrained layer of the same class and config, but for `changes`. The user's own is never trained."""
     try:
-        return type(layer).from_config({**layer.get_config(), **changes})
+        config = layer.get_config()  # Its dtype is the program's policy, and our loop trains in float32.
+        return type(layer).from_config(config | ({"dtype": "float32"} if "dtype" in config else {}) | changes)
     except Exception as error:
         raise UserError(
             f"The convolution {type(layer).__name__} cannot be copied by its get_config: {error}"

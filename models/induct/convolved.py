@@ -15,29 +15,17 @@ from wordweft.models.convolutions import OWN, copied, named
 from wordweft.models.induct.graph import identity, normalize
 from wordweft.models.induct.settings import Run
 from wordweft.models.induct.whole_graph import FullGraphTrainer
-from wordweft.models.layers import propagate, sparse_input
+from wordweft.models.layers import sparse_input
 from wordweft.models.layers.dropout import ByteDropout
+from wordweft.models.layers.projection import GAIN, Projection
 from wordweft.models.training.seeding import draw_weights
 
 LAYERS = (f"first_{OWN}", f"second_{OWN}")
-GAIN = 20
-"""Adam's rate is divided by this and the projection multiplied by it, so only the words learn at full rate.
-
-At that rate the layers' dense matrices fit the labels before the words have learned much, and accuracy falls.
-"""
 
 # The nodes of some small graphs, and how many neighbours a node has on either side.
 _TRIAL_GRAPHS = ((40, 1), (80, 1), (120, 1), (40, 4))
 # What a training step takes, for each byte that its forward pass makes.
 _WITH_GRADIENTS = 1.5
-
-
-@keras.saving.register_keras_serializable("wordweft")
-class Projection(keras.layers.Dense):
-    """Makes the nodes' sparse features dense, which is all that a user's layer has to take."""
-
-    def call(self, inputs: Any) -> Any:
-        return GAIN * propagate(inputs, self.kernel)
 
 
 def convolved_model(

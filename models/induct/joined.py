@@ -16,11 +16,12 @@ from scipy import sparse
 from wordweft.errors import UserError
 from wordweft.models import backend
 from wordweft.models.backend.devices import check_not_forked
-from wordweft.models.induct.convolved import GAIN, LAYERS, convolved, filtered
+from wordweft.models.induct.convolved import LAYERS, convolved, filtered
 from wordweft.models.induct.graph import identity, tf_idf, with_vectors
 from wordweft.models.induct.inductive import Weights, per_length
 from wordweft.models.induct.tokens import Documents
 from wordweft.models.layers import GCNConv
+from wordweft.models.layers.projection import GAIN
 from wordweft.models.saving.keras_files import read_network
 
 _TRIAL_TEXTS = 200

@@ -76,6 +76,7 @@ _LAYERS = {
     "InductiveGCN": "inductive_gcn",
     "MaskedConv1D": "padding",
     "MaskedMaxPool": "padding",
+    "Projection": "projection",
     "RGCNConv": "rgcn_conv",
     "WithMask": "padding",
     "WordSoftmax": "word_softmax",

@@ -15,6 +15,7 @@ from sklearn.base import clone
 from wordweft import CorpusGraphBuilder, InductGCNClassifier, InductSGCClassifier, UserError, load
 from wordweft.datasets.corpora import load_corpus
 from wordweft.models import backend
+from wordweft.models.convolutions import copied
 from wordweft.models.layers import GATConv, GCNConv, InductiveGCN, propagate
 
 SAMPLE = load_corpus("sample")
@@ -153,6 +154,10 @@ def test_fits_on_one_prepared_graph_learn_repeat_and_leave_each_other_alone():
 def test_a_layers_penalty_is_in_the_loss():
     model = fitted(GCNConv(4, kernel_regularizer=keras.regularizers.L2(100)), epochs=1)
     assert model.history_["loss"][0] > 100 > model.history_["validation_loss"][0]
+
+
+def test_a_layer_in_half_precision_is_copied_in_float32():
+    assert copied(GCNConv(4, dtype="mixed_float16")).compute_dtype == "float32"
 
 
 def test_gcn_is_the_papers_model():
