@@ -40,7 +40,7 @@ SGC_NOTE = (
 )
 
 # Raise a model's recipe when a change alters its results.
-_RECIPES = {"textgcn": 3, "induct-tensorgcn": 2}
+_RECIPES = {"textgcn": 3, "induct-tensorgcn": 2, "weft": 2}
 # On R8's limited set and one core. The models without TensorFlow take a second.
 _SECONDS = {"cnn": 5, "lstm": 6, "texting": 6, "textgcn": 8, "sgc-untuned": 8, "induct-tensorgcn": 10}
 _SECONDS |= dict.fromkeys(("induct-gcn", "induct-sgc", "induct-s2gc"), 2)

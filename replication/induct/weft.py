@@ -12,10 +12,9 @@ from wordweft.replication.engine.targets import Entry, ResultTable, main
 from wordweft.replication.induct.experiments import CORPORA, DRAWS
 from wordweft.replication.pipeline import ENCODER, with_encoder
 
-RECIPE = 1
+RECIPE = 3
 """Raise it when a change to the weft model alters the results. The baselines' cells have their own."""
 _BASELINE_RECIPE = 1
-_BOTH_RECIPE = RECIPE + 1  # With an encoder and unlabelled texts.
 
 BASELINE = "Balanced linear SVM"
 ROWS = {
@@ -60,7 +59,6 @@ def encoder_runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
     return [
         replace(
             with_encoder(cell),
-            recipe=_BOTH_RECIPE if params["unlabeled"] else cell.recipe,
             seconds=cell.seconds + test + rest * params["unlabeled"],
         )
         for cell in over_draws("on_test_set", "weft", corpus, scale, params)
@@ -108,6 +106,7 @@ def notes(records: Records, scale: Scale) -> list[str]:
     ]
     return [
         *leads,
+        "weft has its defaults, so it keeps no word that only one text has. The linear SVM keeps them all.",
         "The unlabelled texts are the rest of the training split, never the test set.",
         *([] if scale == "smoke" else [_ENCODER_NOTE]),
         "Calibration error is the gap between confidence and accuracy, averaged over ten equal bins.",

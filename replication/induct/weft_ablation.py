@@ -13,11 +13,14 @@ from wordweft.replication.induct.weft import BASELINE, over_draws, row_means
 COLUMNS = (*CORPORA, "emotion", "disaster", "imdb")
 ROWS: dict[str, dict[str, Any]] = {
     BASELINE: {},
+    f"{BASELINE}, min_texts=2": {"min_texts": 2},
     "Labelled only": {},
+    "Labelled only, min_texts=1": {"min_texts": 1},
     "Labelled only, no character n-grams": {"without": "spelling"},
     "Labelled only, no class evidence": {"without": "evidence"},
     "Labelled only, no class balance": {"without": "balance"},
     "With unlabelled": {"unlabeled": True},
+    "With unlabelled, min_texts=1": {"unlabeled": True, "min_texts": 1},
     "With unlabelled, no word graph": {"unlabeled": True, "without": "graph"},
     "With unlabelled, no guessed labels": {"unlabeled": True, "without": "guesses"},
     "With off-topic unlabelled": {"off_topic": True},
@@ -27,7 +30,7 @@ ROWS: dict[str, dict[str, Any]] = {
 def runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
     # Film reviews are off the topic of all but the two film corpora, which get Reuters' news.
     other = resolve("R8" if corpus in ("MR", "imdb") else "MR", scale)
-    cells = over_draws("on_held_out_rows", "linear" if row == BASELINE else "weft", corpus, scale, ROWS[row])
+    cells = over_draws("on_held_out_rows", "linear" if BASELINE in row else "weft", corpus, scale, ROWS[row])
     return [replace(cell, resources=(other,) * ("off_topic" in ROWS[row])) for cell in cells[:3]]
 
 
@@ -42,6 +45,7 @@ def notes(records: Records, scale: Scale) -> list[str]:
     listed = "; ".join(f"{row}: {accuracy:.4f}" for row, accuracy in means.items())
     return [
         *([f"Means over the corpora. {listed}."] if means else []),
+        "Where a row does not say, the linear SVM has min_texts=1, and weft has its default of 2.",
         "The settings were chosen on other draws from these same training splits.",
     ]
 
