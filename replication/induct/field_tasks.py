@@ -13,10 +13,16 @@ from wordweft.models.induct.baselines.field_graph import ReleasedSGC, ReleasedTe
 from wordweft.models.induct.baselines.field_mlp import WideMLP
 from wordweft.models.registry import create
 from wordweft.replication.engine.cells import Cell, Outcome
+from wordweft.replication.induct.weft_tasks import encoder_alone
 from wordweft.replication.induct.weft_vectors import CachedEncoder
 from wordweft.replication.papers_rules import as_published
 
-_BASELINES = {"released-textgcn": ReleasedTextGCN, "released-sgc": ReleasedSGC, "wide-mlp": WideMLP}
+_BASELINES: dict[str, Callable[[], Any]] = {
+    "released-textgcn": ReleasedTextGCN,
+    "released-sgc": ReleasedSGC,
+    "wide-mlp": WideMLP,
+    "encoder-alone": encoder_alone,
+}
 _SMOKE_EPOCHS = 3
 
 
@@ -57,13 +63,10 @@ def _prepared(cell: Cell) -> tuple[Any, Split, Split, Callable[[], Any], float]:
 
 
 def _model(cell: Cell) -> Any:
-    alone = cell.model == "encoder-alone"
-    model = _BASELINES.get(cell.model, partial(create, "weft" if alone else cell.model))()
+    model = _BASELINES.get(cell.model, partial(create, cell.model))()
     params = dict(cell.params)
     if "encoder" in params:
         params["encoder"] = CachedEncoder.find(params["encoder"])
     if cell.scale == "smoke" and hasattr(model, "epochs"):
         params["epochs"] = _SMOKE_EPOCHS
-    if alone:
-        model._recipe = replace(model._recipe, encoder=1.0)
     return as_published(model).set_params(**params)

@@ -26,6 +26,13 @@ class _Uncalibrated(WeftClassifier):
     _calibrates = False
 
 
+def encoder_alone() -> WeftClassifier:
+    """weft with all of its score from the encoder. It is a baseline, so it has the papers' rules."""
+    model = WeftClassifier(group_copies=False, min_texts=1)
+    model._recipe = replace(model._recipe, encoder=1.0)
+    return model
+
+
 def on_test_set(cell: Cell) -> Outcome:
     cell.refuse_unused("draw", "unlabeled", *(["encoder", "alone"] if cell.resources else []))
     corpus = _corpus(cell.corpus)
@@ -35,10 +42,8 @@ def on_test_set(cell: Cell) -> Outcome:
     if "encoder" not in cell.params:
         model = as_published(create(cell.model, random_state=cell.seed))
         return _measure(model, train, unlabeled, corpus.test, "test")
-    model = WeftClassifier(encoder=_encoder(cell.params["encoder"]), random_state=cell.seed)
-    if cell.params.get("alone"):
-        # A baseline, so its folds are by row, as the linear one's are.
-        model._recipe, model.group_copies = replace(model._recipe, encoder=1.0), False
+    model = encoder_alone() if cell.params.get("alone") else WeftClassifier()
+    model.set_params(encoder=_encoder(cell.params["encoder"]), random_state=cell.seed)
     outcome = _measure(model, train, unlabeled, corpus.test, "test")
     return replace(outcome, details={"encoder_share": model.encoder_share_})
 
