@@ -19,12 +19,10 @@ from numpy.typing import NDArray
 from wordweft import WordweftWarning
 from wordweft.datasets.catalogue import resolve
 from wordweft.datasets.corpora import Corpus, limited, load_corpus
-from wordweft.datasets.tables import ReadOptions
 from wordweft.workflows.suggestion import suggest
 from wordweft.workflows.training import train
 
 ROUNDS, EMOTION_ROWS = 5, 300
-READING = ReadOptions(quoting="double")  # MR has a cell of two lines that could also be two rows.
 
 
 def one_draw(corpus: Corpus, draw: int, folder: Path) -> tuple[int, float, list[float]]:
@@ -37,15 +35,13 @@ def one_draw(corpus: Corpus, draw: int, folder: Path) -> tuple[int, float, list[
 
     def accuracy(files: list[Path]) -> float:
         assert corpus.test is not None
-        return 100 * train(files, folder / "model", reading=READING).score(
-            corpus.test.texts, corpus.test.labels
-        )
+        return 100 * train(files, folder / "model").score(corpus.test.texts, corpus.test.labels)
 
     files = [folder / "first.csv"]
     random, curve = accuracy([*files, folder / "random.csv"]), [accuracy(files)]
     for number, part in enumerate(np.array_split(range(size), ROUNDS)):
         files.append(folder / f"round-{number}.csv")
-        count = suggest(folder / "model", folder / "pool.csv", files[-1], count=len(part), reading=READING)
+        count = suggest(folder / "model", folder / "pool.csv", files[-1], count=len(part))
         assert count == len(part)
         listed = pd.read_csv(files[-1], dtype=str, na_filter=False)
         listed.assign(label=listed.input_label).to_csv(files[-1], index=False)

@@ -87,6 +87,7 @@ def read_lines(source: Source, lines: Iterator[str]) -> InputTable:
 
 def _separated(source: Source, lines: Iterator[str], reading: Reading, header_row: int | None) -> InputTable:
     name, dialect, shapes, text = source.name, reading.dialect, reading.shapes, wordiest(reading.shapes)
+    splitter, joined = Splitter(dialect, source), list[int]()
 
     def are_examples(shape: Profile, cells: Row) -> bool:
         """Whether the cells are the file's classes, or ids: all of one form, and long or counting on."""
@@ -102,17 +103,21 @@ def _separated(source: Source, lines: Iterator[str], reading: Reading, header_ro
         others = ((shape, [row[place] for row in rows]) for place, shape in places.items())
         if (dialect.separator == "\t" and not dialect.proven) or any(starmap(are_examples, others)):
             quoting = "single" if dialect.quote == "'" else "double"
-            raise UserError(
-                f"Line {number:,} of {name} starts one quoted cell, or {len(rows)} rows whose quotation "
-                f"marks are text. Pass --quoting {quoting} for the first, or --quoting none."
-            )
+            if splitter.broken or not dialect.standard:
+                raise UserError(
+                    f"Line {number:,} of {name} starts one quoted cell, or {len(rows)} rows whose quotation "
+                    f"marks are text. Pass --quoting {quoting} for the first, or --quoting none."
+                )
+            joined.append(number)
 
     def rows() -> Iterator[Numbered]:
-        splitter = Splitter(dialect, source)
         yield from splitter.split(lines, None if source.options.quoting else on_doubt)
         if splitter.broken:
             where = f"{counted(splitter.broken, 'line')} of {name} (first: line {splitter.first_broken:,})"
             warn(f"Quotation marks that do not pair up were read as text, in {where}.")
+        if joined:
+            where = f"{counted(len(joined), 'quoted cell')} of {name} (first: line {joined[0]:,})"
+            warn(f"Lines that look like rows were read as part of {where}, since the file quotes elsewhere.")
 
     kind = f"{SEPARATOR_TITLES.get(dialect.separator, repr(dialect.separator))}-separated"
     return to_table(source, rows(), header_row, dialect).read_as(kind + _QUOTED.get(dialect.quote, ""))

@@ -151,7 +151,8 @@ def best_quoting(
             dialect = replace(dialect, width=reading.width)
             if not splitter.wrapped and not splitter.broken:
                 break
-        reading.dialect = replace(dialect, proven=dialect.proven or proof > 0)
+        standard = splitter.certain > 0 and not splitter.broken
+        reading.dialect = replace(dialect, proven=dialect.proven or proof > 0, standard=standard)
         return reading
 
     spaced = _is_spaced(lines, separator)

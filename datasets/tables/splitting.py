@@ -42,6 +42,8 @@ class Dialect:
     width: int = 0
     proven: bool = False
     """Whether the file is known to quote cells, and not merely to contain quotation marks."""
+    standard: bool = False
+    """Whether its first lines show that beyond doubt, and have no stray quotation mark."""
 
     def bare(self, line: str) -> Row:
         cells = line.rstrip("\r\n").split(self.separator)
@@ -62,6 +64,8 @@ class Splitter:
     """Records with a cell in quotes."""
     needed: int = 0
     """Those of them that make sense only if the quotes are syntax."""
+    certain: int = 0
+    """Those of the needed whose lines could not be rows by themselves."""
     broken: int = 0
     """Lines with quotes that cannot be syntax."""
     first_broken: int = 0
@@ -106,19 +110,23 @@ class Splitter:
             try:
                 cells = next(reader)
             except csv.Error as error:
-                if cut_short and "end of data" in str(error) and taken[1:] and not dialect.are_rows(taken):
+                may_go_on = not dialect.are_rows(taken) if taken[1:] else number > 1
+                if cut_short and "end of data" in str(error) and may_go_on:
                     return
                 waiting.extendleft(reversed(taken[1:]))
                 cells, taken[1:], reader = self._mended(number, line, quote), [], csv.reader(feed(), **style)
             else:
-                if on_doubt and len(taken) > 1 and dialect.are_rows(taken, ge):  # A text may hold separators.
+                doubtful = len(taken) > 1 and dialect.are_rows(taken, ge)  # A text may hold separators.
+                if on_doubt and doubtful:
                     on_doubt(number, [bare(line) for line in taken if line.strip()])
-                if len(taken) > 1 and dialect.are_rows(taken):
+                if doubtful and dialect.are_rows(taken):
                     self.wrapped += 1
                 elif not dialect.proven and cells != bare(line):
                     self.wrapped += 1
                     unwrapped = [re.sub(f"^{quote}(.*){quote}$", r"\1", cell) for cell in bare(line)]
-                    self.needed += len(taken) > 1 or cells != unwrapped
+                    if len(taken) > 1 or cells != unwrapped:
+                        self.needed += 1
+                        self.certain += not doubtful
             yield number, cells
             number += len(taken)
 

@@ -202,6 +202,24 @@ def test_quotes_that_may_join_rows_are_refused(tmp_path, separator, order):
     assert len(pairs(tmp_path, content, quoting="double")) == 10
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_cell_that_spans_the_end_of_the_first_lines_is_whole(tmp_path):
+    rows = [(f"{text}, and more\n", label) for text, label in MANY[:600]]
+    assert pairs(tmp_path, as_csv([HEADER, *rows])) == rows
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("proof", ['A 27" screen', "Late{} again", "Dear all\nIt is late"])
+def test_other_cells_prove_that_lines_like_rows_are_one_cell(tmp_path, separator, proof):
+    pasted = f"Late{separator}delivery\nLost{separator}delivery\nIs my export right?"
+    rows = [*MANY[:9], (pasted, "billing"), (proof.format(separator), "billing")]
+    content = as_csv([HEADER, *rows], delimiter=separator)
+    with pytest.warns(WordweftWarning, match="1 quoted cell .*line 11"):
+        assert pairs(tmp_path, content) == rows
+    with pytest.raises(UserError, match="--quoting"):
+        pairs(tmp_path, f'{content}"Stray" mark{separator}billing\n')
+
+
 def test_ids_that_count_on_show_that_quotes_join_rows(tmp_path):
     content = 'id,text\n1,my parcel\n2,"the bill\n3,a refund\n4,a 27"\n5,my password\n'
     with pytest.raises(UserError, match=r"Line 3 .* 3 rows.*--quoting"):
