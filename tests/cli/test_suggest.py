@@ -14,6 +14,7 @@ from tickets import LABELS, ROWS, TEXTS, as_csv, saved
 from wordweft import LinearClassifier, load
 from wordweft.datasets.catalogue import SAMPLE_FOLDER
 from wordweft.datasets.tables import read_labelled
+from wordweft.datasets.tables.writing import write_table
 from wordweft.workflows import shortlist, suggestion
 from wordweft.workflows.shortlist import choose, leads
 from wordweft.workflows.training import train
@@ -147,6 +148,18 @@ def test_every_kind_of_model(wordweft, name):
 def test_an_empty_pool_gives_a_header_and_a_formula_stays_text(wordweft, model, tmp_path):
     assert wordweft("suggest", model, pool_of(tmp_path, [])).out == "id,text,prediction,confidence,label\n"
     assert listed(wordweft("suggest", model, pool_of(tmp_path, ["=parcel()"]))) == ["'=parcel()"]
+
+
+@pytest.mark.parametrize("name", ["next.csv", "next.xlsx", "next.jsonl"])
+def test_asking_again_does_not_overwrite_filled_labels(wordweft, refused, model, tmp_path, name):
+    command = "suggest", model, POOL, "--count", 3, "--out", (out := tmp_path / name)
+    out.touch()
+    assert [wordweft(*command).code for _ in range(2)] == [0, 0]
+    with write_table(out, ["text", "prediction", "confidence", "label"], False) as write:
+        write([["It is late", "delivery", "0.5", ""], ["A wrong fee", "delivery", "0.5", "billing"]])
+    filled = out.read_bytes()
+    assert "would be lost" in refused(*command)
+    assert out.read_bytes() == filled
 
 
 def test_mistakes(refused, model, tmp_path):

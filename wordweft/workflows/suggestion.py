@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordweft.datasets.tables import ReadOptions, read_texts, stream_rows
+from wordweft.datasets.tables import Expected, ReadOptions, read_texts, stream_rows
+from wordweft.datasets.tables.formats import open_table
 from wordweft.datasets.tables.options import Location, each_file, without_format
 from wordweft.datasets.tables.reading import TextRows
 from wordweft.datasets.tables.table import Row, counted, take
@@ -62,6 +64,8 @@ def suggest(
         raise UserError(f"--count is {count}. Ask for one row or more.")
     reading, exclude = reading or ReadOptions(), each_file(exclude) if exclude else []
     target = table_target(out, file, model, *exclude)
+    if target and target.is_file() and _has_labels(target):
+        raise UserError(f"{target} has labels, which would be lost. Give --out a new name for each round.")
     classifier = open_saved(model, device)
     expected, is_trained_on = expected_by(model, list(map(str, classifier.classes_))), trained_on(Path(model))
     if not is_trained_on and not exclude:
@@ -90,8 +94,15 @@ def suggest(
         write([[*each.row, cell(each.answer), probability(each.confidence), ""] for each in chosen])
     if len(chosen) < count:
         warn("The pool has no more rows but blank ones, near-copies, and texts trained on or excluded.")
-    log.info(f"Listed {counted(len(chosen), 'row')}. Fill in 'label', and give `train` this file as well.")
+    if chosen:
+        log.info(f"Listed {counted(len(chosen), 'row')}. Fill in 'label', and give `train` this file too.")
     return len(chosen)
+
+
+def _has_labels(path: Path) -> bool:
+    with suppress(UserError), open_table(path, ReadOptions(), Expected()) as table:
+        return "label" in table.columns and any(row[table.columns.index("label")] for row in table.rows())
+    return False
 
 
 def _sample(
