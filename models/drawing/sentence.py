@@ -1,6 +1,6 @@
 """A sentence as the thesis's Figure 3.1 draws it: the words in a row, with arcs between them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,8 +26,10 @@ Arcs = Mapping[Pair, tuple[str, dict[str, Any]]]
 
 class Sentence(NamedTuple):
     words: list[str]
-    effects: list[float]
-    """How far the predicted class's log-odds fall without each word."""
+    effects: dict[str, float]
+    """How far the predicted class's log-odds fall without each word. A long text has only the strong ones."""
+    weigh: Callable[[list[str]], dict[str, float]]
+    """Gives the effects of more words."""
     adjacent: list[Pair]
     arcs: dict[Pair, str]
     """From a head to its dependant, with a label if the edges are typed."""
@@ -44,11 +46,16 @@ def add_arc(axes: Any, ends: tuple[float, float], base: float, height: float, **
 
 
 def draw_sentence(sentence: Sentence, heading: tuple[str, str], words_in_text: int) -> "Figure":
-    canvas, words, effects = Canvas(), [shortened(word, 20) for word in sentence.words], sentence.effects
+    canvas, words = Canvas(), [shortened(word, 20) for word in sentence.words]
     widths = {word: max(canvas.width(word) + _GAP, _LEAST_CELL) for word in set(words)}
-    shown = _strongest_stretch([widths[word] for word in words], effects)
+    known = [sentence.effects.get(word, 0) for word in sentence.words]
+    shown = _strongest_stretch([widths[word] for word in words], known)
+    found = sentence.effects | sentence.weigh(
+        sorted({sentence.words[node] for node in shown} - {*sentence.effects})
+    )
+    effects = {node: found[sentence.words[node]] for node in shown}
     places, right = {}, -_GAP / 4
-    strongest = max([0.5, *map(abs, effects)])  # Effects that are all slight are all pale.
+    strongest = max([0.5, *map(abs, found.values())])  # Effects that are all slight are all pale.
     for node in shown:
         places[node], right = right + widths[words[node]] / 2, right + widths[words[node]]
         colour = GREEN if effects[node] > 0 else PURPLE

@@ -44,11 +44,12 @@ from wordweft.models.thesis.cleaning import clean
 from wordweft.models.thesis.embedder import ContextualEmbedder
 from wordweft.models.thesis.encoder_vectors import EncoderVectors
 from wordweft.models.thesis.graph import EDGES, needs_parse, relation_names
-from wordweft.models.thesis.inspection import as_seen, deletion_effects
+from wordweft.models.thesis.inspection import as_seen, deletion_effects, worth_deleting
 from wordweft.models.thesis.parser_choice import SentenceEstimator
 from wordweft.models.thesis.reader import Place, SentenceReader, first_words, read_model
 from wordweft.models.thesis.vectors import INPUT_LENGTH, SentenceVectors
 from wordweft.models.training.split import hold_out
+from wordweft.progress import progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -301,16 +302,19 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         logits = np.vstack([_logits(self.model_, chunk) for chunk in self._chunks(words)])
         return Scores(sharpened(logits, self.sharpness_), self.reader_.vectors.known_words(words))
 
-    def _effects(self, texts: Sequence[Words]) -> list[dict[str, float]]:
-        def logits(variants: list[Words]) -> NDArray[np.float64]:
-            known = self.reader_.vectors.known_words(variants)[:, None] > 0  # Or else the classes are level.
-            return (self.sharpness_ or 1.0) * _logits(self.model_, self._encode(variants)) * known
-
-        return deletion_effects(texts, logits)
+    def _logits_of(self, texts: list[Words]) -> NDArray[np.float64]:
+        known = self.reader_.vectors.known_words(texts)[:, None] > 0  # Or else the classes are level.
+        return (self.sharpness_ or 1.0) * _logits(self.model_, self._encode(texts)) * known
 
     def _explain(self, texts: list[str], top: int) -> list[Explanation]:
-        effects = self._effects(self._words(texts))
-        return [ranked([*each], range(len(each)), np.array([*each.values()]), top) for each in effects]
+        rows: list[Words] = list(map(tuple, self._words(texts)))
+        tried = {words: worth_deleting(words, self._logits_of, top) for words in dict.fromkeys(rows)}
+        found = {}
+        with progress("Explaining", len(tried)) as advance:
+            for words, effects in zip(tried, deletion_effects(tried, self._logits_of), strict=True):
+                found[words] = ranked([*effects], range(len(effects)), np.array([*effects.values()]), top)
+                advance(1)
+        return [found[words].copy() for words in rows]
 
     def _draw(self, text: str, title: str) -> "Figure":
         words = clean(text).split()

@@ -18,6 +18,8 @@ from wordweft import SentenceClassifier, UserError, WordweftWarning, load
 from wordweft.cli import run
 from wordweft.models.drawing import canvas
 from wordweft.models.drawing.sentence import _MOST_WIDTH, _strongest_stretch
+from wordweft.models.thesis import inspection
+from wordweft.models.thesis.inspection import deletion_effects, worth_deleting
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/models"
 INDUCT, GAT = FIXTURES / "format-2/induct-gcn", FIXTURES / "format-3/arma-gat"
@@ -57,6 +59,34 @@ def test_a_words_weight_is_what_deleting_it_does_to_the_log_odds():
         red, green, _, _ = boxes(figure)[word].get_bbox_patch().get_facecolor()
         assert (green > red) == (fall > 0)
     assert not figure.axes[0].patches  # It reads no graph.
+
+
+def test_a_long_text_is_read_far_fewer_times_than_it_has_words():
+    words, read = tuple(f"w{n}" for n in range(1_000)), []
+    worth = dict.fromkeys(words, 0.001) | {"w7": 3, "w512": 2, "w513": -4, "w999": 1}
+
+    def logits(texts):
+        read.extend(texts)
+        return np.array([[sum(map(worth.get, text)), 0] for text in texts])
+
+    (effects,) = deletion_effects({words: worth_deleting(words, logits)}, logits)
+    assert {"w7", "w512", "w513", "w999"} <= {*effects} and len(read) < 160
+    assert effects == pytest.approx({word: worth[word] for word in effects})
+
+
+def test_repeated_texts_are_explained_once(monkeypatch):
+    model, read = fitted("cnn"), []
+    expected, encode = model.explain(["late parcel"]), model._encode
+    monkeypatch.setattr(model, "_encode", lambda texts: read.extend(texts) or encode(texts))
+    assert model.explain(["late parcel", "Late parcel!"] * 50) == expected * 100
+    assert len(read) == 3
+
+
+def test_each_word_shown_of_a_long_text_has_its_own_weight(monkeypatch):
+    model, text = fitted("cnn"), "my parcel is late and the card is wrong"
+    expected = written(model.draw(text))
+    monkeypatch.setattr(inspection, "worth_deleting", lambda *_: ["parcel"])
+    assert written(model.draw(text)) == expected
 
 
 def test_a_texts_vector_is_what_the_last_layer_reads():
