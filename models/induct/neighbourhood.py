@@ -25,10 +25,11 @@ _ROW, _EDGE, _WIDEST_EDGE = 19, 85, 5
 
 def draw_neighbourhood(model: "InductiveClassifier", text: str, title: str) -> "Figure":
     canvas, vocabulary = Canvas(), model.vocabulary_.words
-    row = model._contributions(model._encode([text]))
+    row = model._contributions(encoded := model._encode([text]))
+    undrawn = " The encoder's vector also counts, and is not drawn." * (encoded.vectors is not None)
     shares = {int(word): share for word, share in zip(row.indices, row.data, strict=True) if share}
     if not shares:
-        return canvas.finish((title, text), (0, 0, 0), [], "The text has no word that this model knows.")
+        return canvas.finish((title, text), (0, 0, 0), [], f"The graph has no word of this text.{undrawn}")
     strongest = sorted(
         sorted(shares, key=lambda word: -abs(shares[word]))[:_WORDS], key=lambda word: -shares[word]
     )
@@ -77,7 +78,7 @@ def draw_neighbourhood(model: "InductiveClassifier", text: str, title: str) -> "
         "A percentage is the word's part in the choice between the two likeliest classes. A word has the "
         "colour of the class that it favours. On the right are the words with the nearest hidden states."
     )
-    return canvas.finish((title, text), (left - _EDGE, -height, 0), key, note)
+    return canvas.finish((title, text), (left - _EDGE, -height, 0), key, note + undrawn)
 
 
 def _nearest(model: "InductiveClassifier", words: list[int]) -> dict[int, list[int]]:

@@ -12,7 +12,9 @@ from wordweft.errors import UserError
 
 def draw(
     model: options.Model,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text itself, in quotes.")],
+    text: Annotated[
+        str, typer.Argument(metavar="TEXT", help="The text in quotes, after -- if it opens with -.")
+    ],
     *,
     out: Annotated[Path, typer.Option(metavar="FILE", help=".png, .svg or .pdf.")],
     device: options.Device = "auto",
