@@ -1,5 +1,6 @@
 """A sentence as the thesis's Figure 3.1 draws it: the words in a row, with arcs between them."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -48,7 +49,8 @@ def add_arc(axes: Any, ends: tuple[float, float], base: float, height: float, **
 def draw_sentence(sentence: Sentence, heading: tuple[str, str], words_in_text: int) -> "Figure":
     canvas, words = Canvas(), [shortened(word, 20) for word in sentence.words]
     widths = {word: max(canvas.width(word) + _GAP, _LEAST_CELL) for word in set(words)}
-    known = [sentence.effects.get(word, 0) for word in sentence.words]
+    uses = Counter(sentence.words)  # An effect is that of all a word's uses, so "the" would win.
+    known = [sentence.effects.get(word, 0) / uses[word] for word in sentence.words]
     shown = _strongest_stretch([widths[word] for word in words], known)
     found = sentence.effects | sentence.weigh(
         sorted({sentence.words[node] for node in shown} - {*sentence.effects})

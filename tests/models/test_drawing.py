@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from tickets import LABELS, TEXTS
 from wordweft import SentenceClassifier, UserError, WordweftWarning, load
 from wordweft.cli import run
 from wordweft.models.drawing import canvas
-from wordweft.models.drawing.sentence import _MOST_WIDTH, _strongest_stretch
+from wordweft.models.drawing.sentence import _MOST_WIDTH, Sentence, _strongest_stretch, draw_sentence
 from wordweft.models.thesis import inspection
 from wordweft.models.thesis.inspection import deletion_effects, worth_deleting
 
@@ -145,6 +146,12 @@ def test_the_words_shown_are_the_strongest_run_that_fits(words):
     assert sum(widths[node] for node in shown) <= _MOST_WIDTH and bool(shown) == bool(words)
 
 
+def test_a_common_word_does_not_crowd_out_the_strongest():
+    words, effects = ["the"] * 30 + ["a"] * 30 + ["refund"], {"the": -0.8, "a": 0, "refund": 0.7}
+    figure = draw_sentence(Sentence(words, effects, lambda _: {}, [], {}, None), ("title", "text"), 61)
+    assert "refund" in boxes(figure)
+
+
 def test_an_induct_picture_has_the_strongest_words_and_their_nearest_in_their_classes_colours():
     model = load(INDUCT)
     favourites = {label: words[0][0] for label, words in model.top_words(1).items()}
@@ -156,6 +163,15 @@ def test_an_induct_picture_has_the_strongest_words_and_their_nearest_in_their_cl
     for word in favourites.values():
         nearest = [other for other, _ in model.word_vectors_.most_similar(word) if other.isalpha()]
         assert nearest[0] in shown
+
+
+def test_an_induct_picture_says_that_the_encoder_is_not_drawn(monkeypatch):
+    model = load(INDUCT)
+    assert "encoder" not in " ".join(written(model.draw("a refund")))
+    encode = model._encode
+    monkeypatch.setattr(model, "_encode", lambda texts: replace(encode(texts), vectors=np.zeros((1, 0))))
+    for text in ("a refund", ""):
+        assert "is not drawn" in " ".join(written(model.draw(text)))
 
 
 def test_a_users_text_stays_text(tmp_path, monkeypatch):
