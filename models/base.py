@@ -241,7 +241,6 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     classes_: NDArray[Any]
     multi_label_ = False
-    can_explain: ClassVar[bool] = False
 
     def fit(self, texts: Texts, labels: Labels) -> Self:
         raise NotImplementedError
@@ -251,7 +250,10 @@ class TextClassifier(ClassifierMixin, TextEstimator):
         raise NotImplementedError
 
     def _explain(self, texts: list[str], top: int) -> list[Explanation]:
-        raise NotImplementedError
+        raise UserError(
+            f"{type(self).__name__} cannot explain its predictions. "
+            "Use weft, linear, an induct- model, or a sentence model such as arma."
+        )
 
     def _draw(self, text: str, title: str) -> "Figure":
         raise UserError(
@@ -282,11 +284,6 @@ class TextClassifier(ClassifierMixin, TextEstimator):
 
     def explain(self, texts: Texts, top: int = 5) -> list[Explanation]:
         """For each text, up to `top` words that pulled it toward its predicted class."""
-        if not self.can_explain:
-            raise UserError(
-                f"{type(self).__name__} cannot explain its predictions. "
-                "Use weft, linear, an induct- model, or a sentence model such as arma."
-            )
         check_params({"top": top}, least={"top": 0})
         check_is_fitted(self)
         rows = check_texts(texts)

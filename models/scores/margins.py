@@ -25,7 +25,6 @@ _TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 10_000, 2_000_000
 class MarginClassifier(TextClassifier):
     """A classifier with one score a class, which learns either one label a text or several."""
 
-    can_explain = True
     always_labelled_ = False
     """Whether every training text of a multi-label model had a label, so that having none is no answer."""
     _usual_sharpness: ClassVar[float]

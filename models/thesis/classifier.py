@@ -118,8 +118,6 @@ class SentenceClassifier(TakesConvolution, TextClassifier, SentenceEstimator):
         coverage_: The share of the training words that have a static vector, or are whole tokens.
     """
 
-    can_explain = True
-
     structure: str = "arma-bilstm"
     _: KW_ONLY
     convolution: Any = None

@@ -88,7 +88,7 @@ def start_device(device: Device | None, needs_keras: bool) -> None:
         start_backend(device)
 
 
-def open_saved(folder: Location, device: Device | None, embedder: bool = False, explain: bool = False) -> Any:
+def open_saved(folder: Location, device: Device | None, embedder: bool = False) -> Any:
     """A saved model, which must be of the kind that the command works with."""
     from wordweft.models.saving.folder import load, read_manifest
 
@@ -100,11 +100,6 @@ def open_saved(folder: Location, device: Device | None, embedder: bool = False, 
         raise UserError(
             f"{folder} is a classifier with no vectors. Train induct-gcn or arma for a vector a text, "
             "or embedder-arma-elmo for a vector a word."
-        )
-    if explain and not kind.can_explain:
-        raise UserError(
-            f"The model in {folder} cannot explain its predictions. Leave out --explain, "
-            "or train weft, linear, an InducT model or a sentence model such as arma."
         )
     state = manifest.get("state")  # If it is damaged, `load` says so.
     start_device(

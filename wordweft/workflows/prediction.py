@@ -50,7 +50,9 @@ def predict(
     if not 0 <= min_confidence <= 1:
         raise UserError(f"--min-confidence is {min_confidence}. Give a probability from 0 to 1, such as 0.8.")
     target = table_target(out, file, model)
-    classifier = open_saved(model, device, explain=bool(explain))
+    classifier = open_saved(model, device)
+    if explain:
+        classifier.explain([""])  # A model that cannot says so before anything is written.
     _check_top_k(classifier, top_k)
     expected = expected_by(model, list(map(str, classifier.classes_)))
     runners_up = [f"{name}_{rank}" for rank in range(2, top_k + 1) for name in ADDED_COLUMNS[:2]]
