@@ -190,7 +190,7 @@ class TextEstimator(BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         fits = ("fit", "fit_prepared", "fit_transform")
-        for name in (*fits, "transform", "classify", "predict", "predict_proba"):
+        for name in (*fits, "transform", "classify", "predict", "predict_proba", "explain"):
             method = vars(cls).get(name)
             if inspect.isfunction(method) and {"texts", "prepared"} & {*inspect.signature(method).parameters}:
                 setattr(cls, name, _entry_point(method))

@@ -234,19 +234,20 @@ from wordweft import load
 torch.set_num_threads(2)
 model, texts = load(sys.argv[1]), ["my parcel is late " * 50] * 64
 expected = model.predict_proba(texts)
-if not os.fork():
-    signal.alarm(60)
-    print(abs(model.predict_proba(texts) - expected).max() < 1e-5, flush=True)
-    os._exit(0)
-os.wait()
+for works in (lambda: abs(model.predict_proba(texts) - expected).max() < 1e-5, lambda: model.explain(texts)):
+    if not os.fork():
+        signal.alarm(60)
+        print(bool(works()), flush=True)
+        os._exit(0)
+    os.wait()
 print(torch.get_num_threads())
 """
 
 
-def test_a_sentence_model_predicts_after_a_fork():
+def test_a_sentence_model_predicts_and_explains_after_a_fork():
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     command = [sys.executable, "-c", FORK, FIXTURES / "cnn-bilstm"]
-    assert subprocess.check_output(command, env=environment, text=True).split() == ["True", "2"]
+    assert subprocess.check_output(command, env=environment, text=True).split() == ["True", "True", "2"]
 
 
 def test_a_batch_in_pieces_takes_the_step_of_the_whole(monkeypatch):
