@@ -254,7 +254,11 @@ class Convolution(GraphLayer):
         """Each node through Spektral's `mlp`, whose batch statistics leave out the masked ones."""
         rows = ops.reshape(zero_padding(x, mask), (-1, self._width))
         real = None if mask is None else ops.cast(ops.reshape(mask, (-1,)), "bool")
+        count = ops.shape(rows)[0]
+        if training and real is None:  # The statistics of no rows would be NaN, and stay in the weights.
+            missing = 1 - (ops.minimum(count, 1) if ops.is_tensor(count) else min(count, 1))
+            rows = ops.concatenate([rows, ops.zeros((missing, self._width), rows.dtype)])
         for layer in self.mlp.layers:
             normalises = isinstance(layer, keras.layers.BatchNormalization)
             rows = layer(rows, training=training, **({"mask": real} if normalises else {}))
-        return ops.reshape(rows, (*ops.shape(x)[:-1], self.channels))
+        return ops.reshape(rows[:count], (*ops.shape(x)[:-1], self.channels))

@@ -12,6 +12,7 @@ from wordweft.models.layers import (
     ARMAConv,
     GATConv,
     GCNConv,
+    GINConv,
     GlobalSumPool,
     PreparedMatrix,
     RGCNConv,
@@ -167,11 +168,20 @@ def test_pytorch_geometrics_habits_are_refused_wherever_they_would_give_numbers(
 
 @not_on_jax
 @cases(*CONVOLUTIONS)
-def test_a_batch_of_nothing_but_a_graph_with_no_nodes_spoils_no_weight(case):
+def test_a_batch_of_nothing_but_a_graph_with_no_nodes_gives_no_rows(case):
     layer, (x, a) = case.layer(), case.data(2)
     width = layer([x, a]).shape[-1]
     for empty in (a[:0, :0], sparse.csr_array((0, 0))):
         assert tuple(layer([x[:0], empty], training=True).shape) == (0, width)
+
+
+def test_training_on_no_nodes_leaves_batch_statistics_finite():
+    layer, inputs = GINConv(2, mlp_hidden=[3]), [keras.Input((None, 3)), keras.Input((None, None))]
+    model = keras.Model(inputs, GlobalSumPool()(layer(inputs)))
+    model.compile("sgd", "mse", jit_compile=False)
+    for nodes in (2, 3, 0):  # From the second size on, TensorFlow traces without it.
+        model.train_on_batch([np.ones((1, nodes, 3)), np.ones((1, nodes, nodes))], np.ones((1, 2)))
+    assert len(layer.non_trainable_weights) == 2
     assert all(np.isfinite(weight).all() for weight in layer.get_weights())
 
 
