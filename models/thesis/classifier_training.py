@@ -52,9 +52,8 @@ def train_classifier(
         probabilities = forward(batch, training)
         right = ops.cast(ops.argmax(probabilities, axis=1) == targets, "float32")
         losses = ops.sparse_categorical_crossentropy(targets, probabilities)
-        total = ops.sum(
-            sum(model.losses if own else [], losses) * known
-        )  # A user's layer may have regularisers.
+        # A user's layer may have regularisers.
+        total = ops.sum(sum(model.losses if own else [], losses) * known)
         # Not the mean: a text in a bucket that was cut short must not count for more than the others.
         return Loss(total / batch_size, batch_size, ops.sum(weights), ops.sum(right * known))
 

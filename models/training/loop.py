@@ -101,9 +101,8 @@ class Trainer:
         at = Position(steps.start, steps.start // steps_an_epoch)
         begin_training(calls, self.network, at)
         history, self.step_losses = at.history, at.step_losses
-        at.step = max(
-            at.step, min(at.epoch * steps_an_epoch, steps.stop)
-        )  # A callback may cut an epoch short.
+        # A callback may cut an epoch short.
+        at.step = max(at.step, min(at.epoch * steps_an_epoch, steps.stop))
         batches = iter(batches)
         deque(islice(batches, at.step - steps.start), 0)  # Later random draws depend on these batches'.
         # A whole graph is ready as it is, and waking a thread for it would slow a short epoch.
