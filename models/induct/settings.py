@@ -63,6 +63,11 @@ class Settings(TextEstimator):
     class_weight: ClassWeight = None
     random_state: int | np.random.RandomState | None = None
 
+    @property
+    def _warm_up(self) -> int:
+        """The first epochs, which early stopping ignores."""
+        return 0
+
     def _check_can_train(self) -> None:
         check_not_forked()
         check_params(self.get_params())

@@ -55,6 +55,13 @@ class GraphSettings(Settings):
     max_vocabulary: int = MAX_VOCABULARY
     max_memory_gb: float | None = None
 
+    @property
+    def _warm_up(self) -> int:
+        """A few rows' loss can rise while the biases learn the classes' shares. Without the words of single
+        texts it falls back too slowly for the paper's rule, which would stop a model that knows nothing yet.
+        """
+        return self.patience if self.min_texts > 1 else 0
+
     def _graph(self, texts: list[str]) -> CorpusGraphBuilder:
         return CorpusGraphBuilder(
             **{name: getattr(self, name) for name in CorpusGraphBuilder().get_params()}
@@ -64,7 +71,6 @@ class GraphSettings(Settings):
 class InductiveClassifier(TextClassifier, GraphSettings):
     """A subclass supplies `fit` and `model_`."""
 
-    can_explain = True
     _draw = draw_neighbourhood
     _activation: ClassVar[str | None] = "relu"
     _keyed: "tuple[Frozen, KeyedVectors] | None" = None

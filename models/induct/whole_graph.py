@@ -61,6 +61,7 @@ class FullGraphTrainer:
             steps_an_epoch=1,
             validate=partial(evaluate, [(backend.constant(wanted),)]),
             patience=settings.patience,
+            warm_up=settings._warm_up,
             callbacks=callbacks,
         )
         return {"loss": logs["loss"], "validation_loss": logs["val_loss"]}

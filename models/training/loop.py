@@ -81,6 +81,7 @@ class Trainer:
         *,
         validate: Callable[[], Logs] | None = None,
         patience: int | None = None,
+        warm_up: int = 0,
         keep_best: bool = False,
         save: Callable[[], None] | None = None,
         save_every: int = 1,
@@ -92,6 +93,7 @@ class Trainer:
             steps: Counted from the start of the run, so a resumed one does not begin at 0.
             validate: Gives `loss`, and perhaps `accuracy`, after each epoch.
             patience: Stop once this many epochs in a row miss the best validation loss before them.
+            warm_up: The first epochs, whose validation losses `patience` ignores.
             keep_best: End with the weights of the first of the best epochs by validation accuracy.
             save: Called every `save_every` steps and at the end, unless training has diverged.
         """
@@ -109,7 +111,7 @@ class Trainer:
         ready = prefetched(batches) if steps_an_epoch > 1 else (batch for batch in batches)
         with progress("Training", max(0, steps.stop - at.step)) as advance, closing(ready):
             for epoch in range(at.epoch, epochs):
-                if patience and should_stop(history.get("val_loss", []), patience):
+                if patience and should_stop(history.get("val_loss", [])[warm_up:], patience):
                     break
                 calls.on_epoch_begin(epoch)
                 totals = _Totals(at.step_losses, at.sums)

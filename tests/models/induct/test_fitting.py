@@ -141,8 +141,9 @@ def test_the_validation_loss_is_the_weighted_mean(name, fit):
 def test_a_class_weight_is_its_rows_weight_and_favours_the_class(name, fit):
     favoured = TRAIN.labels[0]
     plain = np.mean(fit(name).predict(TEST.texts) == favoured)
-    by_class = fit(name, class_weight={favoured: 30}).predict_proba(TEST.texts)
-    model = fit(name, np.where(np.array(TRAIN.labels) == favoured, 30, 1))
+    by_class = fit(name, class_weight={favoured: 30}, calibrate=False).predict_proba(TEST.texts)
+    # The confidence follows the rows' weights, but not the classes'.
+    model = fit(name, np.where(np.array(TRAIN.labels) == favoured, 30, 1), calibrate=False)
     np.testing.assert_array_equal(model.predict_proba(TEST.texts), by_class)
     assert np.mean(model.predict(TEST.texts) == favoured) > plain + 0.2
 
@@ -181,3 +182,19 @@ def test_the_fused_adam_takes_the_steps_of_keras_s():
         fused.apply([gradient])
         stock.apply([gradient], [theirs])
     np.testing.assert_allclose(ours.numpy(), theirs.numpy(), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("min_texts", "epochs"), [(1, 5), (2, 8)])
+def test_only_the_papers_rule_judges_the_first_epochs(min_texts, epochs):
+    """The validation rows have the wrong labels, so their loss rises from the start."""
+    texts, labels = (
+        [f"{'red pink' if row % 2 else 'blue teal'} w{row}" for row in range(40)],
+        np.arange(40) % 2,
+    )
+    model = InductGCNClassifier(
+        min_texts=min_texts, group_copies=False, patience=3, dropout=0, random_state=0
+    )
+    labels[model.fit(texts, labels).validation_rows_] ^= 1
+    losses = model.fit(texts, labels).history_["validation_loss"]
+    assert losses == sorted(losses)
+    assert len(losses) == epochs
