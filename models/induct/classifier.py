@@ -13,7 +13,6 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from wordweft.errors import UserError
-from wordweft.models import backend
 from wordweft.models.base import Labels, Scores, Texts, check_training_set
 from wordweft.models.convolutions import NAMES, TakesConvolution, check_convolution
 from wordweft.models.encoder.choice import EncoderSettings
@@ -62,7 +61,8 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
         dropout: The rate in each layer.
         learning_rate: Adam's.
         epochs: The most to run.
-        patience: Stop once this many epochs in a row miss the best validation loss before them.
+        patience: Stop once this many epochs in a row miss the best validation loss before them. Unless
+            `min_texts` is 1, as many epochs at the start do not count.
         validation_fraction: The share of rows whose labels are held out. They stay in the graph.
         window_size: Words co-occur within windows of this many.
         min_count: Rarer words are dropped.
@@ -121,16 +121,7 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
             mixture, vectors = Mixture.of(encoder, rows, known, self.min_texts)
             documents = replace(documents, vectors=vectors)
         features = with_vectors(graph.features_, documents.vectors)
-
-        from wordweft.models.induct.convolved import ConvolvedTrainer
-        from wordweft.models.induct.whole_graph import GraphTrainer
-
-        build = partial(self._network, features.shape[1], len(classes))
-        trainer = (
-            ConvolvedTrainer(build, features, edges_of(graph.adjacency_), memory_limit(self.max_memory_gb))
-            if self._has_convolution
-            else GraphTrainer(build, features, graph.adjacency_, len(rows))
-        )
+        trainer = self._trainer_for(graph, features, len(classes))
         common = classes, targets, graph.groups_, rows, self._shaping()
         return PreparedGraph(*common, graph, documents, features, mixture, trainer, seconds)
 
@@ -186,12 +177,15 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
     def _has_convolution(self) -> bool:
         return self.convolution not in (None, "gcn")
 
-    def _network(self, width: int, classes: int) -> "keras.Model":
-        from wordweft.models.induct.convolved import convolved_model
+    def _trainer_for(self, graph: CorpusGraphBuilder, features: sparse.csr_array, classes: int) -> Any:
+        from wordweft.models.induct.convolved import ConvolvedTrainer, convolved_model
+        from wordweft.models.induct.whole_graph import GraphTrainer
 
-        if self._has_convolution:
-            return convolved_model(width, self.hidden_units, classes, self.dropout, self.convolution)
-        return self._graph_model(width, self.hidden_units, classes)
+        sizes, adjacency = (features.shape[1], self.hidden_units, classes), graph.adjacency_
+        if not self._has_convolution:
+            return GraphTrainer(partial(self._graph_model, *sizes), features, adjacency, len(graph.groups_))
+        build = partial(convolved_model, *sizes, self.dropout, self.convolution)
+        return ConvolvedTrainer(build, features, edges_of(adjacency), memory_limit(self.max_memory_gb))
 
     def _graph_model(self, width: int, hidden_units: int, classes: int) -> "keras.Model":
         from wordweft.models.induct.model import graph_model
@@ -206,10 +200,8 @@ class InductGCNClassifier(TakesConvolution, InductiveClassifier, EncoderSettings
             return FrozenWeights(*[*learned, hidden, graph.idf_])
         from wordweft.models.induct.joined import JoinedNetwork
 
-        with backend.sparse_device():
-            network = self._network(prepared.features.shape[1], len(prepared.classes))
-            network.set_weights(learned)
-        edges = edges_of(graph.adjacency_)
+        network, edges = prepared.trainer.build(), edges_of(graph.adjacency_)
+        network.set_weights(learned)
         return JoinedNetwork.of(network, prepared.features, edges, graph.idf_, prepared.documents)
 
     def _calibrate(self, documents: Documents, run: Run) -> float | None:

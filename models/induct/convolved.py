@@ -1,5 +1,6 @@
 """The corpus graph's model with any layer on `[x, a]`: its network, and what the layer may cost."""
 
+import random
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,10 +16,10 @@ from wordweft.models.convolutions import OWN, copied, named
 from wordweft.models.induct.graph import identity, normalize
 from wordweft.models.induct.settings import Run
 from wordweft.models.induct.whole_graph import FullGraphTrainer
-from wordweft.models.layers import sparse_input
+from wordweft.models.layers import RGCNConv, sparse_input
 from wordweft.models.layers.dropout import ByteDropout
 from wordweft.models.layers.projection import GAIN, Projection
-from wordweft.models.training.seeding import draw_weights
+from wordweft.models.training.seeding import dropout_streams
 
 LAYERS = (f"first_{OWN}", f"second_{OWN}")
 
@@ -28,10 +29,13 @@ _TRIAL_GRAPHS = ((40, 1), (80, 1), (120, 1), (40, 4))
 _WITH_GRADIENTS = 1.5
 
 
+@backend.sparse_device()
 def convolved_model(
     width: int, hidden_units: int, classes: int, dropout: float, convolution: Any
 ) -> keras.Model:
     """From `[features, adjacency]` to every node's logits: a projection, the layer twice, and a dense one."""
+    if isinstance(convolution, RGCNConv):
+        raise UserError("RGCNConv needs edges of several types, and these have weights. Use another layer.")
     features, adjacency = sparse_input((width,), name="features"), sparse_input((None,), name="adjacency")
     x = Projection(hidden_units, use_bias=False, name="projection")(features)
     for name in LAYERS:
@@ -88,8 +92,8 @@ class ConvolvedTrainer(FullGraphTrainer):
             raise
         except Exception as error:
             raise UserError(
-                "The convolution cannot run on a dense x of (nodes, features) and a sparse a of (nodes, "
-                f"nodes). Write `a @ x` as `propagate(a, x)`, from wordweft.models.layers. It raised: {error}"
+                "The convolution fails on a dense x of (nodes, features) and a sparse a of (nodes, nodes). "
+                f"If it multiplies them, use `propagate(a, x)` of wordweft.models.layers. It raised: {error}"
             ) from error
         nodes = edges.shape[0]
         if costs[-1] > 0.5:
@@ -106,12 +110,18 @@ class ConvolvedTrainer(FullGraphTrainer):
             )
         inputs = [backend.PreparedMatrix(features), backend.PreparedMatrix(a)]
         super().__init__(model, inputs)
-        self._built = model.get_weights()
+        self.build = build
 
     def _restart(self, run: Run) -> None:
-        """A user's layer does not tell its initialisers, and may have weights that do not train."""
-        self.model.set_weights(self._built)
-        draw_weights(self.model, run.rng)
+        """A user's layer does not tell its initialisers, so the first weights are those of a new network."""
+        state = random.getstate()
+        random.seed(int(run.rng.integers(2**31)))  # Keras's initialisers take their seeds from here.
+        try:
+            self.model.set_weights(self.build().get_weights())
+        finally:
+            random.setstate(state)
+        for stream in dropout_streams(self.model):
+            backend.reseed(stream, int(run.rng.integers(2**31)))
         kernel = self.model.get_layer("projection").kernel
         kernel.assign(kernel / GAIN)
         self._trainer.optimizer.restart(run.settings.learning_rate / GAIN)

@@ -24,7 +24,7 @@ from wordweft.models.layers import GCNConv
 from wordweft.models.layers.projection import GAIN
 from wordweft.models.saving.keras_files import read_network
 
-_TRIAL_TEXTS = 200
+_TRIAL_TEXTS, _SINGLE_TEXTS = 200, 5
 _ROUNDING = 1e-4
 
 
@@ -41,6 +41,7 @@ class JoinedNetwork:
     rows_send: bool = False
     """Whether the layer reads row i of `a` as the edges along which node i sends, as `GraphSageConv` does."""
     one_at_a_time: bool = False
+    """Whether new texts would reach each other, as through a word's column sum or a mean over all nodes."""
 
     @classmethod
     @backend.sparse_device()
@@ -63,11 +64,12 @@ class JoinedNetwork:
         deaf = replace(alone, states=[np.zeros_like(each) for each in alone.states])
         alone = replace(alone, rows_send=_same(alone.logits(texts), deaf.logits(texts)))
         whole = replace(alone, states=states, edges=edges)
-        expected = whole.logits(texts)
-        if _same(expected, alone.logits(texts)):
-            return alone
-        apart = _same(expected[:1], whole.logits(texts.take(np.arange(1))), _ROUNDING / 10)
-        return replace(whole, one_at_a_time=not apart)
+        # These texts are in the graph already, so only made louder would they move a maximum over its nodes.
+        loud, half = replace(whole, idf=10 * idf), np.arange((len(texts) + 1) // 2)
+        if not _same(loud.logits(texts)[half], loud.logits(texts.take(half)), _ROUNDING / 10):
+            alone, whole = (replace(each, one_at_a_time=True) for each in (alone, whole))
+            texts = texts.take(half[:_SINGLE_TEXTS])
+        return alone if _same(whole.logits(texts), alone.logits(texts)) else whole
 
     @property
     def layer(self) -> keras.Layer:
@@ -131,7 +133,7 @@ class JoinedNetwork:
         np.savez(
             folder / "weights.npz", idf=self.idf, word_hidden=self.word_hidden, degrees=self.edges.diagonal()
         )
-        return {"predicts_with_keras": True, "rows_send": self.rows_send}
+        return {"predicts_with_keras": True, "rows_send": self.rows_send, "one_at_a_time": self.one_at_a_time}
 
     @classmethod
     @backend.sparse_device()
@@ -140,7 +142,7 @@ class JoinedNetwork:
         with np.load(folder / "weights.npz") as arrays:
             idf, loops = arrays["idf"], sparse.diags_array(arrays["degrees"], format="csr")
             states = [_projection(network)[: len(idf)], arrays["word_hidden"]]
-        return cls(network, idf, states, loops, bool(state["rows_send"]))
+        return cls(network, idf, states, loops, bool(state["rows_send"]), bool(state["one_at_a_time"]))
 
     def __getstate__(self) -> dict[str, Any]:
         self._check_can_share()

@@ -16,7 +16,7 @@ from wordweft import CorpusGraphBuilder, InductGCNClassifier, InductSGCClassifie
 from wordweft.datasets.corpora import load_corpus
 from wordweft.models import backend
 from wordweft.models.convolutions import copied
-from wordweft.models.layers import GATConv, GCNConv, InductiveGCN, propagate
+from wordweft.models.layers import GATConv, GCNConv, InductiveGCN, RGCNConv, propagate
 
 SAMPLE = load_corpus("sample")
 TRAIN, TEST = SAMPLE.train.take(range(0, len(SAMPLE.train), 2)), SAMPLE.test
@@ -48,6 +48,20 @@ class MeanOfNeighbours(Hops):
     @staticmethod
     def preprocess(a):
         return sparse.diags_array(1 / np.maximum(a.sum(axis=1), 1e-9)) @ a
+
+
+@keras.saving.register_keras_serializable("tests")
+class ByColumns(Hops):
+    """Each new text adds to its words' column sums."""
+
+    @staticmethod
+    def preprocess(a):
+        return a @ sparse.diags_array(1 / np.maximum(a.sum(axis=0), 1e-9))
+
+
+class WithMaximum(Hops):
+    def call(self, inputs):
+        return super().call(inputs) + ops.max(inputs[0] @ self.kernel, axis=0)
 
 
 def fitted(convolution, **params):
@@ -99,8 +113,13 @@ def test_two_gcn_convs_give_the_result_of_inductive_gcn():
 
 @pytest.mark.parametrize(
     ("convolution", "equations"),
-    [(Hops(), [hops(1)]), ("sage", [sage]), (MeanOfNeighbours(), [hops(1), mean_without_loops])],
-    ids=["own", "rows that send", "own preprocess"],
+    [
+        (Hops(), [hops(1)]),
+        ("sage", [sage]),
+        (MeanOfNeighbours(), [hops(1), mean_without_loops]),
+        (ByColumns(), [hops(1), lambda a: mean_without_loops(a.T).T]),
+    ],
+    ids=["own", "rows that send", "own preprocess", "by columns"],
 )
 def test_a_one_step_layer_agrees_with_numpy_and_is_saved_without_its_graph(convolution, equations, tmp_path):
     model = fitted(convolution)
@@ -130,14 +149,17 @@ def test_a_layer_that_reads_further_predicts_and_is_not_saved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "convolution", ["arma", "gat", "gin", Hops(centre=True), spektral.layers.GCNConv(4)], ids=str
+    "convolution",
+    ["arma", "gat", "gin", Hops(centre=True), WithMaximum(), spektral.layers.GCNConv(4)],
+    ids=str,
 )
 def test_no_text_depends_on_the_other_new_texts(convolution):
     if isinstance(convolution, spektral.layers.GCNConv) and keras.backend.backend() != "tensorflow":
         pytest.skip("Spektral's own layers need TensorFlow.")
     model = fitted(convolution, epochs=2, calibrate=True)
-    together = model.predict_proba(NEW)
-    np.testing.assert_allclose(together, [model.predict_proba([text])[0] for text in NEW], atol=1e-5)
+    texts = [*NEW, "parcel", "refund"]
+    together = model.predict_proba(texts)
+    np.testing.assert_allclose(together, [model.predict_proba([text])[0] for text in texts], atol=1e-5)
     assert np.ptp(together, axis=0).max() > 0.001
 
 
@@ -149,6 +171,23 @@ def test_fits_on_one_prepared_graph_learn_repeat_and_leave_each_other_alone():
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, other)
     assert fits[0].score(TEST.texts, TEST.labels) > 0.6
+
+
+class Gated(keras.layers.Layer):
+    def build(self, shapes):
+        self.kernel = self.add_weight((8, 8), "identity")
+        self.gate = self.add_weight((8,), "random_normal")
+
+    def call(self, inputs):
+        return self.gate * propagate(inputs[1], inputs[0] @ self.kernel)
+
+
+def test_a_layer_starts_from_its_own_initialisers_under_the_seed():
+    models = (fitted(Gated(), epochs=1, learning_rate=1e-9, random_state=seed) for seed in (0, 0, 1))
+    (kernel, gate), (_, again), (_, other) = (each.weights_.layer.get_weights() for each in models)
+    np.testing.assert_allclose(kernel, np.eye(8), atol=1e-6)
+    np.testing.assert_array_equal(gate, again)
+    assert not np.allclose(gate, other)
 
 
 def test_a_layers_penalty_is_in_the_loss():
@@ -196,6 +235,7 @@ class ForBatches(keras.layers.Layer):
         (ForBatches(), {}, r"propagate\(a, x\)"),
         ("gat", {"hidden_units": 200, "max_memory_gb": 0.002}, "GATConv needs about"),
         ("rgcn", {}, "rgcn"),
+        (RGCNConv(4, 2), {}, "edges of several types"),
         (3, {}, "instance of a Keras layer"),
     ],
     ids=lambda value: type(value).__name__,
