@@ -104,9 +104,8 @@ class Mixture:
 
     def _own(self, vectors: Floats | None) -> Matrix:
         assert vectors is not None and self.kernel is not None
-        return (
-            np.einsum("nd,dc->nc", vectors, self.kernel) + self.bias
-        )  # `@` would round by the batch's shape.
+        # `@` would round by the batch's shape.
+        return np.einsum("nd,dc->nc", vectors, self.kernel) + self.bias
 
     def write(self, folder: Path) -> None:
         self.encoder.write(folder)
