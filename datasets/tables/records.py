@@ -125,7 +125,9 @@ def _unwrapped(source: Source, document: dict[str, Any], sheet: str | None = Non
     kinds = {key: set(map(type, value)) for key, value in lists.items()}
     tables = [key for key in lists if kinds[key] & {list, dict} and str not in kinds[key]]
     nested = [key for key, value in inner.items() if value]
-    is_wrapper = len(nested) == 1 and not (strings or lists) and list in map(type, inner[nested[0]].values())
+    is_wrapper = (
+        len(nested) == 1 and not (strings or lists) and list in map(type, document[nested[0]].values())
+    )
     tables = nested if is_wrapper or {key.lower() for key in nested} <= names.SPLITS else tables
     only_lists = len(lists) == len(document) > 0
     if only_lists and len(lists) > 1 and _are_columns(source, lists, tables):

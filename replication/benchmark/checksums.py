@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import joblib
 from scipy import sparse
@@ -41,7 +41,7 @@ def _plain(value: Any, opened: bool = False) -> object:
     if hasattr(type(value), "__array__") or sparse.issparse(value):
         return joblib.hash(value)
     # Only one deep, since objects may hold each other.
-    mute = not opened and type(value).__repr__ is object.__repr__
+    mute = not opened and cast(Any, type(value)).__repr__ is object.__repr__
     return [spelt(value), _plain(getattr(value, "__dict__", {}) if mute else layer_config(value) or {}, True)]
 
 

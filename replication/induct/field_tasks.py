@@ -46,7 +46,7 @@ def classify(cell: Cell) -> Outcome:
 @lru_cache(maxsize=1)  # A graph and a traced step serve all the seeds.
 def _prepared(cell: Cell) -> tuple[Any, Split, Split, Callable[[], Any], float]:
     """The model, its data, a function that fits it and labels the test set, and the seconds so far."""
-    corpus, model = load_corpus(cell.corpus), _model(cell)
+    model, corpus = _model(cell), load_corpus(cell.corpus)
     train, test = corpus.train, corpus.test
     assert test is not None
     if "encoder" in cell.params and not isinstance(model, WideMLP):
@@ -64,6 +64,7 @@ def _prepared(cell: Cell) -> tuple[Any, Split, Split, Callable[[], Any], float]:
 
 def _model(cell: Cell) -> Any:
     model = _BASELINES.get(cell.model, partial(create, cell.model))()
+    cell.refuse_unused(*model.get_params().keys() - {"random_state"})
     params = dict(cell.params)
     if "encoder" in params:
         params["encoder"] = CachedEncoder.find(params["encoder"])

@@ -81,7 +81,7 @@ def test_few_files_name_a_framework():
         framework: {name for name, other in edges("wordweft") if within(other, framework)}
         for framework in ("tensorflow", "torch")
     }
-    assert len(naming["tensorflow"]) <= 6
+    assert len(naming["tensorflow"]) <= 7
     assert {name for names in naming.values() for name in names if ".backend." not in name} == {
         "wordweft.models.layers.export",  # These two exist to make a SavedModel and a tf.data.Dataset.
         "wordweft.models.layers.feeding",

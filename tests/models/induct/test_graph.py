@@ -110,7 +110,7 @@ def test_punctuation_is_no_known_word():
 
 
 def test_other_scripts_point_to_weft():
-    with pytest.raises(UserError, match=r"no usable words.*weft"):
+    with pytest.raises(UserError, match=r"would lose about 100%.*weft"):
         Vocabulary.learn_and_encode(["привет, мир", "привет, друг"])
     with pytest.raises(UserError, match=r"would lose.*weft"):
         Vocabulary.learn_and_encode(["привет мир iphone", "привет дорогой друг iphone"])

@@ -30,7 +30,9 @@ def test_training_follows_a_dense_version_with_textbook_adam():
         weights.extend(w.numpy().astype(float) for w in trainer.model.trainable_weights)
 
     labels = TrainingLabels(np.arange(3), targets, np.arange(8))
-    history = trainer.fit(Run(settings, labels, np.ones(8), held_out, 0, rng), prepare=note_first_weights)
+    history = trainer.fit(
+        Run(settings, labels, np.ones(8), held_out, 0, rng, np.ones(8)), prepare=note_first_weights
+    )
     means, squares = [0] * 4, [0] * 4
 
     def run():
@@ -62,7 +64,7 @@ def test_pruning_to_the_labelled_documents_neighbours_changes_no_loss(monkeypatc
         trainer = GraphTrainer(lambda: graph_model(100, 5, 2, 0.0), sparse.eye_array(100), adjacency, 6)
         settings = Settings(learning_rate=0.02, epochs=4, patience=4)
         history = trainer.fit(
-            Run(settings, labels, np.ones(6), np.arange(6) == 3, 0, np.random.default_rng(0))
+            Run(settings, labels, np.ones(6), np.arange(6) == 3, 0, np.random.default_rng(0), np.ones(6))
         )
         runs.append(list(history.values()))
     assert trainer._inputs[1].shape[0] < 30 and trainer._cheaper_inputs(np.array([3]))

@@ -129,7 +129,7 @@ def test_a_folder_names_no_path_and_its_trainer_still_finds_them(tmp_path, monke
     model.save(folder := tmp_path / "model")
     assert not [path for path in folder.rglob("*.*") if b"alice" in path.read_bytes()]
     np.testing.assert_array_equal(wordweft.load(folder).predict_proba(texts), model.predict_proba(texts))
-    shutil.rmtree(tmp_path / "cache/paths")
+    shutil.rmtree(tmp_path / "cache/notes")
     assert (wordweft.load(folder).vectors, wordweft.load(folder).parser) == ("vectors.txt", "pipeline")
 
 
