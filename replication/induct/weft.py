@@ -23,9 +23,10 @@ ROWS = {
     "weft, with unlabelled": ("weft", True),
 }
 ENCODER_ROWS = {
-    "encoder alone, labelled only": {"unlabeled": False, "alone": True},
-    "weft and encoder, labelled only": {"unlabeled": False},
-    "weft and encoder, with unlabelled": {"unlabeled": True},
+    "encoder alone, labelled only": ("weft", {"unlabeled": False, "alone": True}),
+    "InducT-GCN and encoder, labelled only": ("induct-gcn", {"unlabeled": False}),
+    "weft and encoder, labelled only": ("weft", {"unlabeled": False}),
+    "weft and encoder, with unlabelled": ("weft", {"unlabeled": True}),
 }
 
 _ENCODER_NOTE = f"The encoder is {ENCODER}, frozen. The runs' times leave out embedding done by earlier runs."
@@ -55,13 +56,14 @@ def runs(model: str, unlabeled: bool, corpus: str, scale: Scale) -> list[Cell]:
 
 
 def encoder_runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
-    params, (test, rest) = ENCODER_ROWS[row], _EMBEDDING_SECONDS[corpus]
+    (model, params), (test, rest) = ENCODER_ROWS[row], _EMBEDDING_SECONDS[corpus]
     return [
         replace(
             with_encoder(cell),
+            tensorflow=model != "weft",
             seconds=cell.seconds + test + rest * params["unlabeled"],
         )
-        for cell in over_draws("on_test_set", "weft", corpus, scale, params)
+        for cell in over_draws("on_test_set", model, corpus, scale, params)
     ]
 
 
@@ -106,7 +108,8 @@ def notes(records: Records, scale: Scale) -> list[str]:
     ]
     return [
         *leads,
-        "weft has its defaults, so it keeps no word that only one text has. The linear SVM keeps them all.",
+        "weft and InducT-GCN have their defaults, so they keep no word that only one text has. "
+        "The linear SVM keeps them all.",
         "The unlabelled texts are the rest of the training split, never the test set.",
         *([] if scale == "smoke" else [_ENCODER_NOTE]),
         "Calibration error is the gap between confidence and accuracy, averaged over ten equal bins.",

@@ -42,7 +42,7 @@ def on_test_set(cell: Cell) -> Outcome:
     if "encoder" not in cell.params:
         model = as_published(create(cell.model, random_state=cell.seed))
         return _measure(model, train, unlabeled, corpus.test, "test")
-    model = encoder_alone() if cell.params.get("alone") else WeftClassifier()
+    model = encoder_alone() if cell.params.get("alone") else create(cell.model)
     model.set_params(encoder=_encoder(cell.params["encoder"]), random_state=cell.seed)
     outcome = _measure(model, train, unlabeled, corpus.test, "test")
     return replace(outcome, details={"encoder_share": model.encoder_share_})
