@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import keras
 from keras import ops
 
-from wordweft.models import backend
 from wordweft.models.induct.propagation import SGC_POWERS
 from wordweft.models.layers import GCNConv, InductiveGCN
 from wordweft.models.layers.diffused_gcn_conv import DiffusedGCNConv
 from wordweft.models.layers.dropout import ByteDropout
+from wordweft.models.layers.sparse import sparse_input
 
 
 def graph_model(
@@ -33,9 +33,9 @@ def graph_model(
         else GCNConv(classes, name="second_layer")
     )
 
-    features = keras.Input((input_width,), sparse=backend.has_sparse_inputs(), name="features")
-    adjacency = keras.Input((None,), sparse=backend.has_sparse_inputs(), name="adjacency")
-    document_rows = keras.Input((None,), sparse=backend.has_sparse_inputs(), name="document_rows")
+    features = sparse_input((input_width,), name="features")
+    adjacency = sparse_input((None,), name="adjacency")
+    document_rows = sparse_input((None,), name="document_rows")
     hidden = ByteDropout(dropout, name="dropout")(first([features, adjacency]))
     logits = second([hidden, document_rows, adjacency] if any(extra_powers) else [hidden, document_rows])
     return keras.Model([features, adjacency, document_rows], logits, name="graph_model")
@@ -50,8 +50,8 @@ def inductive_model(
     """
     softmax = "softmax" if sharpness is None else None
     layer = InductiveGCN(hidden_units, classes, activation, softmax, name="inductive")
-    features = keras.Input((words,), sparse=backend.has_sparse_inputs(), name="features")
-    edges = keras.Input((words,), sparse=backend.has_sparse_inputs(), name="edges")
+    features = sparse_input((words,), name="features")
+    edges = sparse_input((words,), name="edges")
     output = layer([features, edges])
     if sharpness is not None:
         lengths = ops.sqrt(ops.sum(ops.square(edges), axis=-1, keepdims=True))

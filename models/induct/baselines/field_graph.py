@@ -90,11 +90,11 @@ class ReleasedTextGCN(TextGCN):
     def _network(self, nodes: int, classes: int) -> "keras.Model":
         import keras
 
-        from wordweft.models import backend
         from wordweft.models.layers import GCNConv
         from wordweft.models.layers.dropout import ByteDropout
+        from wordweft.models.layers.sparse import sparse_input
 
-        inputs = [keras.Input((width,), sparse=backend.has_sparse_inputs()) for width in (nodes, None, None)]
+        inputs = [sparse_input((width,)) for width in (nodes, None, None)]
         one_hot, adjacency, document_rows = inputs
         hidden = GCNConv(self.hidden_units, "relu", use_bias=False, name="first_layer")([one_hot, adjacency])
         second = GCNConv(classes, use_bias=False, name="second_layer")

@@ -7,11 +7,11 @@ import numpy as np
 from keras import layers, ops
 from numpy.typing import NDArray
 
-from wordweft.models import backend
 from wordweft.models.layers.document_pool import DocumentPool
 from wordweft.models.layers.dropout import ByteDropout
 from wordweft.models.layers.fused_lstm import FusedLSTM
 from wordweft.models.layers.gated_steps import GatedSteps
+from wordweft.models.layers.sparse import sparse_input
 
 Embeddings = NDArray[np.float32]
 
@@ -42,7 +42,7 @@ def lstm(words: int, width: int, table: Embeddings | None, classes: int, dropout
 def texting(table: Embeddings, hidden_units: int, steps: int, classes: int, dropout: float) -> keras.Model:
     """TextING (Zhang et al., 2020): gated steps over each document's graph, then a gated readout."""
     words = keras.Input((), dtype="int32", name="words")
-    adjacency = keras.Input((None,), sparse=backend.has_sparse_inputs(), name="adjacency")
+    adjacency = sparse_input((None,), name="adjacency")
     owners = keras.Input((), dtype="int32", name="documents")
     encoded = layers.Dense(hidden_units, activation="tanh")(ByteDropout(dropout)(_frozen(table)(words)))
     nodes = GatedSteps(hidden_units, steps)([encoded, adjacency])

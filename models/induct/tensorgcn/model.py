@@ -9,13 +9,13 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from wordweft.models import backend
 from wordweft.models.induct.baselines.batches import padded, scoring_batches
 from wordweft.models.induct.tensorgcn.inductive import GRAPHS
 from wordweft.models.induct.tokens import Documents
 from wordweft.models.layers import GCNConv
 from wordweft.models.layers.dropout import ByteDropout
 from wordweft.models.layers.fused_lstm import FusedLSTM
+from wordweft.models.layers.sparse import sparse_input
 
 
 def tensor_model(
@@ -26,9 +26,9 @@ def tensor_model(
     `projected` adds Liu et al.'s learned matrix to each step between the graphs, as models saved by release
     0.2 have it. With few labels it costs accuracy: see benchmarks/tensorgcn.py.
     """
-    features = keras.Input((words,), sparse=backend.has_sparse_inputs(), name="features")
+    features = sparse_input((words,), name="features")
     adjacencies, document_rows = (
-        [keras.Input((None,), sparse=backend.has_sparse_inputs(), name=f"{graph}_{part}") for graph in GRAPHS]
+        [sparse_input((None,), name=f"{graph}_{part}") for graph in GRAPHS]
         for part in ("adjacency", "document_rows")
     )
     hidden = _layer("first", [features] * len(GRAPHS), adjacencies, hidden_units, projected, dropout)
