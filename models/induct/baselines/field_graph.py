@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, sparse
+from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.base import BaseEstimator
 
 from wordweft.models.base import Labels, Texts, check_texts, check_training_set
-from wordweft.models.induct.baselines.transductive import JointGraph, TextGCN, cross_entropy
+from wordweft.models.induct.baselines.transductive import JointGraph, TextGCN, softmax_regression
 from wordweft.models.induct.graph import join, normalize
 from wordweft.models.induct.stop_words import STOP_WORDS
 from wordweft.models.induct.tokens import Documents, ranges, tokenize
@@ -155,15 +155,10 @@ class ReleasedSGC(BaseEstimator):
         shape, scaled = (len(low), len(graph.classes)), features(train)
         # The release gives two classes one column of weights, which is penalised twice as hard as two are.
         l2 = self.l2 * (2 if shape[1] == 2 else 1)
-
-        def objective(flat: Matrix) -> tuple[float, Matrix]:
-            loss, gradient = cross_entropy(scaled, graph.targets[~held_out], flat.reshape(shape))
-            return loss + float(l2 / 2 * flat @ flat), gradient.ravel() + l2 * flat
-
-        first = rng.normal(0, np.sqrt(2 / sum(shape)), shape).ravel()
+        first = rng.normal(0, np.sqrt(2 / sum(shape)), shape)
         options = {"maxiter": _SGC_STEPS, "maxcor": _SGC_STEPS, "gtol": 1e-7}
-        weights = optimize.minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x
-        logits = features(adjacency[graph.unlabeled]) @ weights.reshape(shape)
+        weights = softmax_regression(scaled, graph.targets[~held_out], l2, first, **options)
+        logits = features(adjacency[graph.unlabeled]) @ weights
         self.transduction_, self.validation_rows_ = (
             graph.classes[logits.argmax(axis=1)],
             held_out.nonzero()[0],

@@ -143,7 +143,7 @@ class SGC(BaseEstimator):
         wanted = graph.targets[held_out]
         weights, candidates = np.zeros((basis.shape[1], len(graph.classes))), []
         for l2 in _L2_GRID:
-            weights = _softmax_regression(train, graph.targets[~held_out], l2, weights)
+            weights = softmax_regression(train, graph.targets[~held_out], l2, weights, maxiter=100)
             scores = special.log_softmax(validation @ weights, axis=1)
             merit = np.mean(scores.argmax(axis=1) == wanted), scores[np.arange(len(wanted)), wanted].mean()
             candidates.append((merit, l2, weights))
@@ -166,28 +166,32 @@ class OneLayerSGC(SGC):
         mean, square = np.zeros(shape), np.zeros(shape)
         self.history_: History = {"loss": [], "validation_loss": []}
         for step in range(1, 201):
-            loss, gradient = cross_entropy(*train, weights)
+            loss, gradient = _cross_entropy(*train, weights)
             mean += 0.1 * (gradient - mean)
             square += 0.001 * (gradient**2 - square)
             weights -= 0.02 * np.sqrt(1 - 0.999**step) / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-7)
             self.history_["loss"].append(loss)
-            self.history_["validation_loss"].append(cross_entropy(*validation, weights)[0])
+            self.history_["validation_loss"].append(_cross_entropy(*validation, weights)[0])
             if should_stop(self.history_["validation_loss"], patience=10):
                 break
         return weights
 
 
-def cross_entropy(features: Any, targets: NDArray[np.intp], weights: Matrix) -> tuple[float, Matrix]:
+def _cross_entropy(features: Any, targets: NDArray[np.intp], weights: Matrix) -> tuple[float, Matrix]:
     """The mean loss of a softmax layer, and its gradient."""
     one_hot = np.eye(weights.shape[1])[targets] / len(targets)
     scores = special.log_softmax(features @ weights, axis=1)
     return float(-np.sum(one_hot * scores)), features.T @ (np.exp(scores) / len(targets) - one_hot)
 
 
-def _softmax_regression(features: Matrix, targets: NDArray[np.intp], l2: float, start: Matrix) -> Matrix:
+def softmax_regression(
+    features: Any, targets: NDArray[np.intp], l2: float, start: Matrix, **options: float
+) -> Matrix:
+    """The weights of a softmax layer with an L2 penalty. `options` are those of SciPy's L-BFGS."""
+
     def objective(flat: Matrix) -> tuple[float, Matrix]:
-        loss, gradient = cross_entropy(features, targets, flat.reshape(start.shape))
+        loss, gradient = _cross_entropy(features, targets, flat.reshape(start.shape))
         return loss + float(l2 / 2 * flat @ flat), gradient.ravel() + l2 * flat
 
-    found = optimize.minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 100})
+    found = optimize.minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(start.shape)
