@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from wordweft.models.encoder.model import Floats, SentenceEncoder
+from wordweft.models.encoder.vectors import centred
 from wordweft.models.induct.settings import Run, TrainingLabels
 from wordweft.models.scores.calibration import Matrix, Rows, as_rows
 
@@ -21,12 +22,6 @@ _SHARES = np.arange(11) / 10
 # Minus the log of a prior, which decides where the validation rows are few.
 _SHARE_COSTS = ((_SHARES - 0.5) / 0.25) ** 2 / 2
 _SHARPNESSES = np.geomspace(0.1, 30, 30)
-
-
-def _centred(vectors: Floats, centre: Floats) -> Floats:
-    """Some encoders put all texts close together, and only the differences count."""
-    lengths = np.linalg.norm(vectors - centre, axis=1, keepdims=True)
-    return _LENGTH * (vectors - centre) / np.maximum(lengths, np.float32(1e-6))
 
 
 def _in_shared_classes(labels: TrainingLabels, rows: NDArray[np.bool_], min_texts: int) -> NDArray[np.bool_]:
@@ -57,10 +52,10 @@ class Mixture:
         vectors = encoder.embed(texts)
         safe = _in_shared_classes(labels, np.ones(len(texts), bool), min_texts)
         centre = vectors[safe].sum(axis=0) / max(int(safe.sum()), 1)
-        return cls(encoder, centre, min_texts), _centred(vectors, centre) * safe[:, None]
+        return cls(encoder, centre, min_texts), _LENGTH * centred(vectors, centre) * safe[:, None]
 
     def vectors(self, texts: list[str]) -> Floats:
-        return _centred(self.encoder.embed(texts), self.centre)
+        return _LENGTH * centred(self.encoder.embed(texts), self.centre)
 
     def scores(self, graph: Matrix, vectors: Floats | None) -> Matrix:
         """The graph's, moved toward the encoder's among the classes that it has learned."""

@@ -12,6 +12,7 @@ from wordweft.errors import UserError
 from wordweft.models.base import ClassWeight, Labels, Texts, check_texts, draw_seed
 from wordweft.models.copies import copy_groups
 from wordweft.models.encoder.choice import EncoderSettings
+from wordweft.models.encoder.vectors import centred
 from wordweft.models.parameters import MAX_VOCABULARY, check_params, memory_limit
 from wordweft.models.scores.calibration import Matrix, Rows, folds_with_copies
 from wordweft.models.scores.contributions import Batch
@@ -19,7 +20,7 @@ from wordweft.models.scores.margins import MarginClassifier
 from wordweft.models.scores.multilabel import Examples
 from wordweft.models.scores.shared_words import SharedWords
 from wordweft.models.weft import word_graph
-from wordweft.models.weft.encoder_half import EncoderHalf, centred
+from wordweft.models.weft.encoder_half import EncoderHalf
 from wordweft.models.weft.features import CLASSES_AT_ONCE, MAX_NGRAMS, Recipe, Views
 from wordweft.models.weft.fitting import MIDDLE, USUAL_SHARPNESS, Trainer
 from wordweft.models.weft.self_training import MAX_GUESSES, Pool, relevance

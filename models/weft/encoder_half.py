@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from wordweft.models.encoder.model import SentenceEncoder
+from wordweft.models.encoder.vectors import centred
 from wordweft.models.scores.calibration import Matrix
-from wordweft.models.weft.neighbours import NeighbourGraph, unit
+from wordweft.models.weft.neighbours import NeighbourGraph
 from wordweft.models.weft.svm import Floats
 
 _FILE = "encoder_half.npz"
@@ -58,8 +59,3 @@ class EncoderHalf:
         return cls(
             SentenceEncoder.read(folder), arrays["centre"], Head(arrays["weights"], arrays["bias"]), graph
         )
-
-
-def centred(vectors: Floats, centre: Floats) -> Floats:
-    """At unit length. Some encoders put all texts close together, and only the differences count."""
-    return unit(vectors - centre)

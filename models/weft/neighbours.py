@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wordweft.models.encoder.vectors import unit
 from wordweft.models.weft.svm import Floats
 
 _TEXTS_AT_ONCE = 250
@@ -28,7 +29,3 @@ class NeighbourGraph:
             edges /= np.maximum(edges.sum(axis=1, keepdims=True), 1e-6)
             block[:] = unit(block + self.strength * np.einsum("ik,ikd->id", edges, nodes))
         return vectors
-
-
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-6))

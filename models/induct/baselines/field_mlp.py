@@ -9,10 +9,8 @@ from scipy import signal, sparse, special
 from sklearn.base import BaseEstimator
 
 from wordweft.models.base import Labels, Texts, check_texts, check_training_set
-from wordweft.models.encoder.model import SentenceEncoder
+from wordweft.models.encoder.model import Floats, SentenceEncoder
 from wordweft.progress import progress
-
-Floats = NDArray[np.float32]
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 
