@@ -16,6 +16,8 @@ Cells = dict[str, Sequence[str]]
 SHARES = " from 0.5 up"
 """How the name of a column ends that was made from shares of votes."""
 
+SUGGESTION_COLUMNS = ("prediction", "confidence", "label")
+
 _STUDIO = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _ARGILLA = r"_server_id|fields\..+|.+\.responses\.users|.+-suggestion-metadata.*"
 _FRACTION = (
@@ -172,8 +174,7 @@ _TOOLS: list[tuple[str, tuple[str, ...], Callable[[str, Cells], Cells | None]]] 
 
 def is_suggestions(table: InputTable) -> bool:
     """`wordweft suggest` puts these after the pool's own columns, whichever tool those came from."""
-    ours = ["prediction", "confidence", "label"]
-    return [name for name in table.columns if name in ours] == ours
+    return tuple(name for name in table.columns if name in SUGGESTION_COLUMNS) == SUGGESTION_COLUMNS
 
 
 def offer_labels(table: InputTable, multi_label: bool) -> tuple[str, set[str]]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordweft.datasets.tables import Expected, ReadOptions, read_texts, stream_rows
+from wordweft.datasets.tables.exports import SUGGESTION_COLUMNS
 from wordweft.datasets.tables.formats import open_table
 from wordweft.datasets.tables.options import Location, each_file, without_format
 from wordweft.datasets.tables.reading import TextRows
@@ -28,8 +29,6 @@ from wordweft.workflows.provenance import expected_by, trained_on
 from wordweft.workflows.shortlist import choose, leads
 
 log = logging.getLogger(__name__)
-
-ADDED_COLUMNS = ("prediction", "confidence", "label")
 
 _FOCUS = 4  # At half the odds of another answer, a row is 2**4 times less likely to be drawn.
 _SAMPLE, _CHARACTERS_A_ROW = 4_000, 1_000
@@ -90,7 +89,9 @@ def suggest(
     best = choose([each.text for each in doubtful], np.array([each.lead for each in doubtful]), count)
     chosen = [*(doubtful[index] for index in best), *found[len(readable) :]][:count]
     cell = answer_writer(classifier.multi_label_, target)
-    with write_table(target, output_columns(source.table.columns, list(ADDED_COLUMNS)), verbatim) as write:
+    with write_table(
+        target, output_columns(source.table.columns, list(SUGGESTION_COLUMNS)), verbatim
+    ) as write:
         write([[*each.row, cell(each.answer), probability(each.confidence), ""] for each in chosen])
     if len(chosen) < count:
         warn("The pool has no more rows but blank ones, near-copies, and texts trained on or excluded.")
