@@ -1,5 +1,6 @@
 """WideMLP (Galke and Scherp, 2022), the bag of words in the field's table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from wordweft.models.encoder.model import Floats, SentenceEncoder
 from wordweft.progress import progress
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
+_WEIGHTS_AT_ONCE = 2**16
 
 
 class RowAdam:
@@ -38,22 +40,41 @@ class RowAdam:
     def read(self, rows: NDArray[np.intp]) -> Floats:
         """These rows, brought up to date. `update` then takes their gradient."""
         missed = self._done - self._last[rows, None]
-        moved = self._tails[self._last[rows, None]] - self._fading**missed * self._tails[self._done]
-        values, mean, square = self._table[rows], self._mean[rows], self._square[rows]
-        values -= moved.astype(np.float32) * mean / (np.sqrt(square) + _EPSILON)
-        # Subnormal numbers are slow, so what has all but faded is dropped.
-        mean *= np.where(missed < 200, _BETA_1 ** (missed + 1), 0).astype(np.float32)
-        square *= (_BETA_2 ** (missed + 1)).astype(np.float32)
-        self._open = rows, values, mean, square
+        tail = self._tails[self._last[rows, None]] - self._fading**missed * self._tails[self._done]
+        values, moved = self._table[rows], tail.astype(np.float32)
+        for part in self._parts(rows):
+            values[part] -= _step(moved[part], self._mean[rows[part]], self._square[rows[part]])
+        self._open = rows, values, missed
         return values
 
     def update(self, gradient: Floats) -> None:
-        rows, values, mean, square = self._open
-        mean += (1 - _BETA_1) * gradient
-        square += (1 - _BETA_2) * gradient * gradient
-        self._table[rows] = values - float(self._rates[self._done]) * mean / (np.sqrt(square) + _EPSILON)
+        rows, values, missed = self._open
+        # Subnormal numbers are slow, so what has all but faded is dropped.
+        mean_left = np.where(missed < 200, _BETA_1 ** (missed + 1), 0).astype(np.float32)
+        square_left = (_BETA_2 ** (missed + 1)).astype(np.float32)
+        for part in self._parts(rows):
+            some, slope = rows[part], gradient[part]
+            self._mean[some] = mean = self._mean[some] * mean_left[part] + (1 - _BETA_1) * slope
+            self._square[some] = square = (
+                self._square[some] * square_left[part] + (1 - _BETA_2) * slope * slope
+            )
+            self._table[some] = values[part] - _step(float(self._rates[self._done]), mean, square)
         self._done += 1
-        self._mean[rows], self._square[rows], self._last[rows] = mean, square, self._done
+        self._last[rows] = self._done
+
+    def _parts(self, rows: NDArray[np.intp]) -> Iterator[slice]:
+        """A few rows at a time, so that the arithmetic on them stays in the processor's cache."""
+        size = max(1, _WEIGHTS_AT_ONCE // self._table.shape[1])
+        return (slice(start, start + size) for start in range(0, len(rows), size))
+
+
+def _step(rate: float | Floats, mean: Floats, square: Floats) -> Floats:
+    """This uses up `mean` and `square`."""
+    np.sqrt(square, out=square)
+    square += _EPSILON
+    mean *= rate
+    mean /= square
+    return mean
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -11,7 +11,7 @@ from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 from wordweft.datasets.corpora import load_corpus
-from wordweft.models.induct.baselines import field_graph
+from wordweft.models.induct.baselines import field_graph, field_mlp
 from wordweft.models.induct.baselines.field_graph import ReleasedSGC, ReleasedTextGCN, released_graph
 from wordweft.models.induct.baselines.field_mlp import RowAdam, WideMLP
 
@@ -86,7 +86,9 @@ class DenseAdam:
         self.table -= rate * self.mean / (np.sqrt(self.square) + 1e-8)
 
 
-def test_rows_that_are_seldom_read_end_where_a_dense_adam_puts_them():
+@pytest.mark.parametrize("weights_at_once", [1, 12, 2**16])
+def test_rows_that_are_seldom_read_end_where_a_dense_adam_puts_them(monkeypatch, weights_at_once):
+    monkeypatch.setattr(field_mlp, "_WEIGHTS_AT_ONCE", weights_at_once)
     rng = np.random.default_rng(0)
     table = rng.normal(size=(40, 3)).astype(np.float32)
     lazy, dense = RowAdam(table.copy(), 0.01, 600), DenseAdam(table, 600)
