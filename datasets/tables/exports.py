@@ -153,6 +153,11 @@ def _flags(columns: Cells, multi_label: bool) -> Cells:
     return columns
 
 
+def not_flags(cells: Iterable[str]) -> list[int]:
+    """The places of the cells that are neither 0, 1 or a share, nor what `_flags` made of those."""
+    return [row for row, cell in enumerate(cells) if not (_SHARE.fullmatch(cell) or cell[2:7] == 'cats"')]
+
+
 def _cats(labels: Iterable[str], shares: Sequence[float | None]) -> str:
     chosen = compress(labels, ((share or 0) >= 0.5 for share in shares))
     return "" if set(shares) == {None} else to_cell({"cats": list(chosen)})

@@ -506,3 +506,23 @@ def test_columns_of_counted_votes_are_sent_to_shares(tmp_path):
     with pytest.raises(UserError, match="votes, fill them with shares from 0 to 1 and pass --multi-label"):
         read_labelled(exported(tmp_path, "a.csv", written(3)))
     assert pairs(exported(tmp_path, "b.csv", written(0.75)), multi_label=True) == TAGGED
+
+
+@pytest.mark.parametrize("share", [lambda n: 1, lambda n: 0.5 + n / 50], ids=["bits", "shares"])
+@pytest.mark.parametrize("slip", ["tbd", "-", 5, 1.2, "total"])
+def test_a_slip_or_a_total_among_label_columns_is_named_and_no_label_is_lost(tmp_path, share, slip):
+    rows = [
+        {
+            "text": text,
+            **{c: share(n) if c in ls else share(n) % 0.5 for c in CLASSES},
+            "note": "ok" * (n == 2),
+        }
+        for n, (text, ls) in enumerate(TAGGED)
+    ]
+    totals = {c: sum(row[c] for row in rows) for c in CLASSES}
+    rows.append(rows[0] | {"text": "Total", **totals} if slip == "total" else rows[0] | {CLASSES[1]: slip})
+    with pytest.raises(UserError, match=r"in line 20, among values from 0 to 1.*--skip-row 20"):
+        read_labelled(path := exported(tmp_path, "a.csv", rows), ReadOptions(multi_label=True))
+    assert pairs(path, multi_label=True, skip_row=(20,)) == TAGGED
+    with pytest.raises(UserError, match=r"in row 19, .*delete that row\. Or"):
+        read_labelled(exported(tmp_path, "a.jsonl", rows), ReadOptions(multi_label=True))
