@@ -16,7 +16,7 @@ from wordweft.models.convolutions import OWN, copied, named
 from wordweft.models.induct.graph import identity, normalize
 from wordweft.models.induct.settings import Run
 from wordweft.models.induct.whole_graph import FullGraphTrainer
-from wordweft.models.layers import RGCNConv, sparse_input
+from wordweft.models.layers import GINConv, RGCNConv, sparse_input
 from wordweft.models.layers.dropout import ByteDropout
 from wordweft.models.layers.projection import GAIN, Projection
 from wordweft.models.training.seeding import dropout_streams
@@ -36,6 +36,8 @@ def convolved_model(
     """From `[features, adjacency]` to every node's logits: a projection, the layer twice, and a dense one."""
     if isinstance(convolution, RGCNConv):
         raise UserError("RGCNConv needs edges of several types, and these have weights. Use another layer.")
+    if convolution == "gin":  # Its usual sum, over a word's hundreds of neighbours, makes training diverge.
+        convolution = GINConv(hidden_units, activation="relu", aggregate="mean")
     features, adjacency = sparse_input((width,), name="features"), sparse_input((None,), name="adjacency")
     x = Projection(hidden_units, use_bias=False, name="projection")(features)
     for name in LAYERS:

@@ -163,6 +163,15 @@ def test_no_text_depends_on_the_other_new_texts(convolution):
     assert np.ptp(together, axis=0).max() > 0.001
 
 
+def test_gin_learns_where_a_word_has_hundreds_of_neighbours():
+    by_class = sorted(zip(SAMPLE.train.labels, SAMPLE.train.texts, strict=True))
+    labels, texts = zip(*by_class, strict=True)
+    long = [" ".join(texts[row : row + 8]) for row in range(len(texts))]
+    model = InductGCNClassifier(convolution="gin", epochs=12, random_state=0, group_copies=False)
+    first, *later = model.fit(long, labels).history_["loss"]
+    assert max(later) < 1.05 * first and later[-1] < 0.9 * np.log(len(model.classes_))
+
+
 def test_fits_on_one_prepared_graph_learn_repeat_and_leave_each_other_alone():
     model = InductGCNClassifier(convolution="arma", hidden_units=32, epochs=40)
     prepared = model.prepare(SAMPLE.train.texts, SAMPLE.train.labels)
