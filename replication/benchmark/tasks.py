@@ -17,6 +17,7 @@ from wordweft.errors import UserError
 from wordweft.models.induct.baselines.transductive import joint_graph
 from wordweft.replication.benchmark import corpora, variants
 from wordweft.replication.engine.cells import Cell, Outcome
+from wordweft.replication.engine.significance import packed
 
 ESTIMATOR = "/estimator"
 """The name of its attachment, which no file can have."""
@@ -65,7 +66,7 @@ def classify(cell: Cell) -> Outcome:
         accuracies, part = epochs or [metrics["accuracy"]], "validation"
         metrics = {"best_accuracy": max(accuracies), "last_accuracy": accuracies[-1]}
     metrics["macro_f1"] = float(f1_score(truth, predicted, average="macro"))
-    details = {f"{part}_right": np.packbits(right).tobytes().hex()}
+    details = {f"{part}_right": packed(right)}
     return Outcome(metrics, sizes | {part: len(truth)}, history, timings, details)
 
 

@@ -67,10 +67,15 @@ def paired(first: Sequence[float], second: Sequence[float], unit: str = "run") -
     return Lead((fmean(first), fmean(second)), p, (len(first), len(second)), unit)
 
 
+def packed(right: NDArray[np.bool_]) -> str:
+    """Which rows a run got right, as its record's details hold that."""
+    return np.packbits(right).tobytes().hex()
+
+
 def right_by_row(runs: Sequence[Record], part: str) -> NDArray[np.float64]:
     """For each scored row, the share of the runs that got it right."""
-    packed = [np.frombuffer(bytes.fromhex(run.details[f"{part}_right"]), np.uint8) for run in runs]
-    return np.unpackbits(packed, axis=1, count=runs[0].sizes[part]).mean(axis=0)
+    bits = [np.frombuffer(bytes.fromhex(run.details[f"{part}_right"]), np.uint8) for run in runs]
+    return np.unpackbits(bits, axis=1, count=runs[0].sizes[part]).mean(axis=0)
 
 
 def also_over_rows(

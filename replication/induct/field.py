@@ -64,10 +64,9 @@ def runs(row: str, corpus: str, scale: Scale) -> list[Cell]:
     return [replace(cell, seed=seed) for seed in range(1 if smoke else seeds)]
 
 
-def quoted() -> dict[str, dict[str, float]]:
-    """The published accuracies of the models that we do not run."""
-    published = field_values().items()
-    return {row: {name: float(each[name]) for name in CORPORA} for row, each in published if row not in ROWS}
+def quoted() -> list[str]:
+    """The published models that we do not run."""
+    return [row for row in field_values() if row not in ROWS]
 
 
 def entries(scale: Scale) -> list[Entry]:

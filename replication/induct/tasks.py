@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ from wordweft.replication.engine.cells import Cell, Outcome
 from wordweft.replication.papers_rules import as_published
 from wordweft.replication.pipeline import pipeline_folder
 
-_SMOKE_EPOCHS = 3
+SMOKE_EPOCHS = 3
 
 BASELINES: dict[str, Callable[[], Any]] = {
     "tfidf-svm": lambda: make_pipeline(TfidfVectorizer(), SVC()),
@@ -43,7 +43,7 @@ BASELINES: dict[str, Callable[[], Any]] = {
 
 
 @dataclass(frozen=True)
-class _Experiment:
+class Experiment:
     """A model ready on its data. `run` fits it, and returns its labels for the test set."""
 
     train: Split
@@ -52,9 +52,34 @@ class _Experiment:
     run: Callable[[], NDArray[Any]]
     graph_seconds: float | None
 
+    @classmethod
+    def of(cls, model: Any, train: Split, test: Split) -> Self:
+        if hasattr(model, "joint_graph") or isinstance(model, TextGCN | SGC):
+            graph = getattr(model, "joint_graph", joint_graph)(train.texts, train.labels, test.texts)
+            fit = partial(model.fit_prepared, graph, model.prepare(graph))
+            return cls(train, test, model, lambda: fit().transduction_, graph.graph_seconds)
+        prepared = model.prepare(train.texts, train.labels) if hasattr(model, "prepare") else None
+        fit = (
+            partial(model.fit_prepared, prepared)
+            if prepared
+            else partial(model.fit, train.texts, train.labels)
+        )
+        seconds = getattr(prepared, "graph_seconds", None)
+        return cls(train, test, model, lambda: fit().predict(test.texts), seconds)
+
+    def outcome(self, metrics: dict[str, float], timings: dict[str, float], **details: Any) -> Outcome:
+        """With the last run's sizes and history."""
+        held_out, history = (
+            len(getattr(self.model, "validation_rows_", ())),
+            getattr(self.model, "history_", {}),
+        )
+        sizes = {"train": len(self.train) - held_out, "validation": held_out, "test": len(self.test)}
+        rounded = {name: [float(f"{loss:.4g}") for loss in losses] for name, losses in history.items()}
+        return Outcome(metrics, sizes, rounded, timings, details)
+
 
 # The last experiment, so that its graph and its traced step serve all of its seeds.
-_last: dict[Cell, _Experiment] = {}
+_last: dict[Cell, Experiment] = {}
 
 
 def classify(cell: Cell) -> Outcome:
@@ -73,8 +98,7 @@ def classify(cell: Cell) -> Outcome:
         timings["graph"] = experiment.graph_seconds
 
     metrics = {"accuracy": float(np.mean(predicted == np.asarray(experiment.test.labels)))}
-    history = getattr(model, "history_", {})
-    if history:
+    if history := getattr(model, "history_", {}):
         metrics["epochs"] = len(history["loss"])
     if cell.model in ("induct-gcn", "textgcn"):
         keras_model = model.model_
@@ -83,10 +107,7 @@ def classify(cell: Cell) -> Outcome:
         )
         metrics |= {"first_layer": first, "second_layer": second, "weights": first + second}
         metrics["biases"] = keras_model.count_params() - first - second
-    held_out = len(getattr(model, "validation_rows_", ()))
-    sizes = {"train": len(experiment.train) - held_out, "validation": held_out, "test": len(experiment.test)}
-    rounded = {name: [float(f"{loss:.4g}") for loss in losses] for name, losses in history.items()}
-    return Outcome(metrics, sizes, rounded, timings, {"l2": model.l2_} if hasattr(model, "l2_") else {})
+    return experiment.outcome(metrics, timings, **({"l2": model.l2_} if hasattr(model, "l2_") else {}))
 
 
 def _splits(corpus_name: str, params: dict[str, Any]) -> tuple[Split, Split]:
@@ -108,18 +129,10 @@ def _splits(corpus_name: str, params: dict[str, Any]) -> tuple[Split, Split]:
     return train, test
 
 
-def _prepare(cell: Cell) -> _Experiment:
+def _prepare(cell: Cell) -> Experiment:
     params = {name: value for name, value in cell.params.items() if name != "timed"}  # That is the runner's.
     train, test = _splits(cell.corpus, params)
-    model = _model(cell, params)
-    if issubclass(type(model), TextGCN | SGC):
-        graph = joint_graph(train.texts, train.labels, test.texts)
-        fit = partial(model.fit_prepared, graph, model.prepare(graph))
-        return _Experiment(train, test, model, lambda: fit().transduction_, graph.graph_seconds)
-    prepared = model.prepare(train.texts, train.labels) if hasattr(model, "prepare") else None
-    fit = partial(model.fit_prepared, prepared) if prepared else partial(model.fit, train.texts, train.labels)
-    seconds = getattr(prepared, "graph_seconds", None)
-    return _Experiment(train, test, model, lambda: fit().predict(test.texts), seconds)
+    return Experiment.of(_model(cell, params), train, test)
 
 
 def _model(cell: Cell, params: dict[str, Any]) -> Any:
@@ -130,7 +143,7 @@ def _model(cell: Cell, params: dict[str, Any]) -> Any:
     settable = [name for name in model.get_params() if not name.endswith("random_state")]
     cell.refuse_unused(*settable, *(cell.params.keys() - params))
     if cell.scale == "smoke" and "epochs" in settable:
-        model.set_params(epochs=_SMOKE_EPOCHS)
+        model.set_params(epochs=SMOKE_EPOCHS)
     if "parser" in params:
         params = params | {"parser": pipeline_folder(params["parser"])}
     return model.set_params(**params)

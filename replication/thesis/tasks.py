@@ -15,6 +15,7 @@ from wordweft.models.thesis.classifier import SentenceClassifier
 from wordweft.models.thesis.embedder import ContextualEmbedder
 from wordweft.models.thesis.graph import needs_parse
 from wordweft.replication.engine.cells import Cell, Outcome
+from wordweft.replication.engine.significance import packed
 from wordweft.replication.papers_rules import as_published
 from wordweft.replication.pipeline import pipeline_folder
 from wordweft.replication.thesis import weights
@@ -92,7 +93,7 @@ def classify(cell: Cell) -> Outcome:
         metrics["test_accuracy"] = model.score(corpus.test.texts, corpus.test.labels)
     # Which rows were right lets the claims compare two runs row by row.
     right = model.predict(validation.texts) == np.array(validation.labels)
-    details = {**_about(model), "validation_right": np.packbits(right).tobytes().hex()}
+    details = {**_about(model), "validation_right": packed(right)}
     return Outcome(metrics, _sizes(corpus), model.history_, {"training_processor_seconds": seconds}, details)
 
 
