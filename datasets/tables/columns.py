@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from wordweft.datasets.tables import names
-from wordweft.datasets.tables.exports import SHARES, not_flags
+from wordweft.datasets.tables.exports import FLAGS, SHARES, stray_rows
 from wordweft.datasets.tables.labels import label_key, split_labels
 from wordweft.datasets.tables.options import Expected, ReadOptions, TextColumn, each_column
 from wordweft.datasets.tables.profiles import Profile, profiles
@@ -134,21 +134,24 @@ class Columns:
             if candidates:
                 break
         plain = [index for index in candidates if self._folded[index] == "label" and not has_uploads]
-        chosen = plain or candidates
-        self._check_flags(chosen, filled if set(chosen) <= set(shares) else chosen)
+        self._check_flags(chosen := plain or candidates, filled)
         return self._only(chosen, "labels", "--label-column")
 
-    def _check_flags(self, candidates: list[int], beside: list[int]) -> None:
+    def _check_flags(self, chosen: list[int], filled: list[int]) -> None:
         """A slip or a row of totals keeps a column of 0 and 1, or of shares, from joining the others."""
-        table, rows = self._table, self._table.sample
-        strays = {index: not_flags(row[index] for row in rows) for index in beside if beside[1:]}
-        most = {index: (self._profiles[index].filled * len(rows) + 95) // 100 for index in strays}
-        flags = [index for index in strays if len(strays[index]) <= most[index]]
-        for index in filter(strays.get, flags) if flags[1:] and set(candidates) <= set(flags) else ():
-            cell, line = shown(rows[row := strays[index][0]][index]), table.lines and table.lines[row]
+        table, rows, columns = self._table, self._table.sample, self._table.columns
+        joined = {index for index in filled if columns[index].endswith((FLAGS, SHARES))}
+        parents = tuple(columns[index].removesuffix(SHARES) + "." for index in chosen)  # Such as `cats.`
+        beside = [i for i in filled if i in chosen or i in joined or columns[i].startswith(parents)]
+        beside = filled if parents in ((), ("shares.",)) else beside
+        strays = {i: stray_rows(columns[i], [row[i] for row in rows]) for i in beside if beside[1:]}
+        flags = {index: places for index, places in strays.items() if places is not None}
+        may_be_labels = len(flags) > 1 and (flags.keys() >= set(chosen) or joined.intersection(chosen))
+        for index in filter(flags.get, flags) if may_be_labels else ():
+            cell, line = shown(rows[row := flags[index][0]][index]), table.lines and table.lines[row]
             skip = f", or pass --skip-row {line}" if line and not self._expected.several else ""
             raise UserError(
-                f"Column {shown(table.columns[index])} of {table.name} has {cell} in "
+                f"Column {shown(columns[index])} of {table.name} has {cell} in "
                 f"{f'line {line}' if line else f'row {row + 1}'}, among values from 0 to 1. If such columns "
                 f"are labels, mend or delete that row{skip}. Or name one with --label-column."
             )

@@ -8,6 +8,7 @@ from typing import Any
 
 from wordweft.datasets.tables import names
 from wordweft.datasets.tables.labels import BITS, MISSING, label_key
+from wordweft.datasets.tables.profiles import NUMBER
 from wordweft.datasets.tables.structures import by_known_keys, is_structure, list_items, names_in, parsed
 from wordweft.datasets.tables.table import InputTable, to_cell
 
@@ -15,9 +16,11 @@ Cells = dict[str, Sequence[str]]
 
 SHARES = " from 0.5 up"
 """How the name of a column ends that was made from shares of votes."""
+FLAGS = "0/1 columns"
 
 SUGGESTION_COLUMNS = ("prediction", "confidence", "label")
 
+_NOT_FLAGS = names.LABEL | names.ID | names.OUR_OUTPUT
 _STUDIO = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _ARGILLA = r"_server_id|fields\..+|.+\.responses\.users|.+-suggestion-metadata.*"
 _FRACTION = (
@@ -134,8 +137,7 @@ def _flags(columns: Cells, multi_label: bool) -> Cells:
     """Columns of 0 and 1 or of shares, such as spaCy's `cats`, become one that lists each row's labels."""
     groups: dict[str, dict[str, list[float | None]]] = defaultdict(dict)
     for name, cells in columns.items():
-        is_other = names.fold(name) in names.LABEL | names.ID | names.OUR_OUTPUT
-        if not is_other and all(map(_SHARE.fullmatch, cells)):
+        if names.fold(name) not in _NOT_FLAGS and all(map(_SHARE.fullmatch, cells)):
             keys = name.split(".")
             depth = next((n for n, key in enumerate(keys[:-1], 1) if names.fold(key) in names.LABEL), 0)
             if set(shares := list(map(_share, cells))) != {1} or depth:
@@ -147,15 +149,22 @@ def _flags(columns: Cells, multi_label: bool) -> Cells:
             del group[partial.pop()]
         if sum(map(any, group.values())) > 1:
             joined = [_cats(group, row) for row in zip(*group.values(), strict=True)]
-            title = (prefix or "shares") + SHARES if partial else prefix or "0/1 columns"
+            title = (prefix or "shares") + SHARES if partial else prefix or FLAGS
             parts = {*group, *(f"{prefix}.{key}" for key in group)}
             columns = {name: cells for name, cells in columns.items() if name not in parts} | {title: joined}
     return columns
 
 
-def not_flags(cells: Iterable[str]) -> list[int]:
-    """The places of the cells that are neither 0, 1 or a share, nor what `_flags` made of those."""
-    return [row for row, cell in enumerate(cells) if not (_SHARE.fullmatch(cell) or cell[2:7] == 'cats"')]
+def stray_rows(name: str, cells: Sequence[str]) -> list[int] | None:
+    """The rows that keep a column from `_flags`, or None if it would not join the others without them."""
+    if any(cell.startswith('{"cats"') for cell in cells):  # They are joined already.
+        return []
+    strays = [row for row, cell in enumerate(cells) if not _SHARE.fullmatch(cell)]
+    shares = Counter(map(_share, filter(_SHARE.fullmatch, cells)))
+    values, key = shares.total() - shares[None], names.fold(name)
+    is_other = key in _NOT_FLAGS or key.rpartition(" ")[2] in names.TALLY or shares.keys() == {1}
+    numbers = sum(bool(NUMBER.fullmatch(cells[row])) for row in strays)  # Many are counts, and no slips.
+    return None if is_other or len(strays) > max(values - 1, 0) or numbers > 1 + values // 100 else strays
 
 
 def _cats(labels: Iterable[str], shares: Sequence[float | None]) -> str:

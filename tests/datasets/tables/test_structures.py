@@ -526,3 +526,48 @@ def test_a_slip_or_a_total_among_label_columns_is_named_and_no_label_is_lost(tmp
     assert pairs(path, multi_label=True, skip_row=(20,)) == TAGGED
     with pytest.raises(UserError, match=r"in row 19, .*delete that row\. Or"):
         read_labelled(exported(tmp_path, "a.jsonl", rows), ReadOptions(multi_label=True))
+
+
+@pytest.mark.parametrize(
+    ("title", "one", "slips", "other"),
+    [
+        ("{}", 0.6, 2, ""),
+        ("{}", 1, 2, ""),
+        ("{}", 1, 1, "en de"),
+        ("label_{}", 1, 1, ""),
+        ("cats.{}", 1, 1, ""),
+    ],
+)
+def test_slips_lose_no_label_whatever_the_columns_are_called(tmp_path, title, one, slips, other):
+    def row(n, text, labels):
+        cells = {title.format(c): one * (c in labels) + (n / 100 if one < 1 else 0) for c in CLASSES}
+        return {"text": text, **cells, "language": other[n % 2 * 3 :][:2]}
+
+    rows = [row(n, *each) for n, each in enumerate(TAGGED)]
+    rows += [rows[n] | {title.format("billing"): "-"} for n in range(slips)]
+    path, skipped = exported(tmp_path, "a.csv", rows), tuple(range(20, 20 + slips))
+    for done, line in enumerate(skipped):
+        with pytest.raises(UserError, match=f"billing' of .* has '-' .*--skip-row {line}"):
+            read_labelled(path, ReadOptions(multi_label=True, skip_row=skipped[:done]))
+    found = pairs(path, multi_label=True, skip_row=skipped, label_column="0/1 columns" if other else None)
+    assert [(text, tuple(each.removeprefix("label_") for each in ls)) for text, ls in found] == TAGGED
+
+
+def test_one_row_with_more_voters_is_no_slip(tmp_path):
+    rows = [
+        {"text": text, **{c: 0.75 * (c in ls) for c in CLASSES}, "annotators": 1 + (n == 3)}
+        for n, (text, ls) in enumerate(TAGGED)
+    ]
+    assert pairs(exported(tmp_path, "a.csv", rows), multi_label=True) == TAGGED
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "rare"), [("class", "01", "2"), ("version", "11", "2"), ("team", ["NA"] * 2, "billing")]
+)
+def test_a_column_that_could_not_join_the_flags_stays_a_rival(tmp_path, name, usual, rare):
+    rival = "sentiment" if name == "class" else "spam"
+    rows = [{"text": t, rival: n // 9, name: usual[n % 2] if n != 5 else rare} for n, t in enumerate(TEXTS)]
+    found = advised(
+        exported(tmp_path, "a.csv", rows), f"may be in '{rival}'.* or '{name}'", label_column=rival
+    )
+    assert [label for _, label in found] == ["0"] * 9 + ["1"] * 9
