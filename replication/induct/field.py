@@ -113,7 +113,9 @@ def notes(records: Records, scale: Scale) -> list[str]:
     return [
         f"Transductive, so trained with the test texts in their graph: {', '.join(sorted(TRANSDUCTIVE))}.",
         f"Quoted from Lin et al. (2021), who fine-tuned them, and not run here: {', '.join(quoted())}.",
-        "Seconds are one core's, for the graph, the training and the test set, without MiniLM's embedding.",
+        "Seconds are one core's, for the graph, the training and the test set, without MiniLM's embedding. "
+        "Compare them only roughly if several processors are listed below.",
+        "TextING is the InducT-GCN paper's baseline over frozen vectors, and not its own authors' release.",
         "20NG and Ohsumed are TextGCN's cleaned copies, with no stop words or rare words. The published SGC "
         "and WideMLP read the raw texts.",
         *claims,
