@@ -14,7 +14,7 @@ from wordweft.replication.report.scores import field_values, published_values
 from wordweft.replication.thesis.experiments import EMBEDDINGS, STRUCTURES, repeats
 
 _TABLES = {"emotion": ("4.1", "4.2"), "disaster": ("4.3", "4.4"), "imdb": ("4.5", "4.6")}
-_CLONE = Path(__file__).parents[2]
+_CLONE = Path(__file__).resolve().parents[2]
 
 
 def _records(cells: Sequence[Cell]) -> list[Record]:

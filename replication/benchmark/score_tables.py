@@ -111,9 +111,8 @@ class Tables:
     def _legend(self, measure: str = "Test accuracy") -> str:
         scores, seeds = self.scores, self.scores[0].seeds
         runs = f": the mean and standard deviation over {seeds} seeds."
-        lines = [
-            measure + " (%)" * self.paper + (runs if seeds > 1 else " with one seed, too few for a test.")
-        ]
+        single = ". The models that were run here have one seed, too few for a test, and so never get a †."
+        lines = [measure + " (%)" * self.paper + (runs if seeds > 1 else single)]
         if self.paper and not self.sweep and any(c.share < 1 for c in self.names):
             lines.append(f"Share of the labels: {self._by_column({c: c.percent for c in self.names})}.")
         lines += dict.fromkeys(

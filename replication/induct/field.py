@@ -111,10 +111,7 @@ def notes(records: Records, scale: Scale) -> list[str]:
         for claim, (row, rivals) in CLAIMS.items()
     ]
     return [
-        f"Transductive, so trained with the test texts in their graph: {', '.join(sorted(TRANSDUCTIVE))}.",
-        f"Quoted from Lin et al. (2021), who fine-tuned them, and not run here: {', '.join(quoted())}.",
-        "Seconds are one core's, for the graph, the training and the test set, without MiniLM's embedding. "
-        "Compare them only roughly if several processors are listed below.",
+        "Compare the seconds only roughly if several processors are listed below.",
         "TextING is the InducT-GCN paper's baseline over frozen vectors, and not its own authors' release.",
         "20NG and Ohsumed are TextGCN's cleaned copies, with no stop words or rare words. The published SGC "
         "and WideMLP read the raw texts.",
@@ -125,7 +122,10 @@ def notes(records: Records, scale: Scale) -> list[str]:
 TARGET = ResultTable(
     "induct/field",
     "The field's table",
-    "Test accuracy with all the labels. A model with randomness has five seeds, and TextING three.",
+    "Test accuracy with all the labels. A model with randomness has five seeds, and TextING three. "
+    f"Transductive, so trained with the test texts in their graph: {', '.join(sorted(TRANSDUCTIVE))}. "
+    "The quoted rows are fine-tuned models, as Lin et al. (2021) report them. "
+    "Seconds are one core's, for the graph, the training and the test set, without MiniLM's embedding.",
     entries,
     notes,
     on_request=True,
