@@ -15,11 +15,13 @@ from scipy import linalg
 from sklearn.model_selection import KFold
 
 from wordweft import WeftClassifier
+from wordweft.datasets.catalogue import resolve
 from wordweft.datasets.corpora import Split, load_corpus
 from wordweft.models.encoder.vectors import centred
 from wordweft.models.scores.calibration import Matrix
 from wordweft.replication.induct.weft_tasks import encoder_alone
 from wordweft.replication.induct.weft_vectors import CachedEncoder
+from wordweft.replication.pipeline import ENCODER
 from wordweft.replication.report.scores import field_values
 
 SHARES = np.arange(10) / 10
@@ -77,8 +79,8 @@ def cross_validated(encoder: CachedEncoder, train: Split) -> dict[Variant, Matri
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", default="20NG,R8,R52,Ohsumed")
-    names, encoder = parser.parse_args().corpora.split(","), CachedEncoder.find("all-MiniLM-L6-v2")
-    corpora = {name: load_corpus(name.replace("20NG", "20NG-textgcn")) for name in names}
+    names, encoder = parser.parse_args().corpora.split(","), CachedEncoder.find(ENCODER)
+    corpora = {name: load_corpus(resolve(name, "cpu")) for name in names}
     by_share = pd.DataFrame({name: cross_validated(encoder, each.train) for name, each in corpora.items()})
     table = by_share.map(np.max)
     chosen, tested = table.mean(axis=1).idxmax(), {}

@@ -69,10 +69,8 @@ class Experiment:
 
     def outcome(self, metrics: dict[str, float], timings: dict[str, float], **details: Any) -> Outcome:
         """With the last run's sizes and history."""
-        held_out, history = (
-            len(getattr(self.model, "validation_rows_", ())),
-            getattr(self.model, "history_", {}),
-        )
+        held_out = len(getattr(self.model, "validation_rows_", ()))
+        history = getattr(self.model, "history_", {})
         sizes = {"train": len(self.train) - held_out, "validation": held_out, "test": len(self.test)}
         rounded = {name: [float(f"{loss:.4g}") for loss in losses] for name, losses in history.items()}
         return Outcome(metrics, sizes, rounded, timings, details)
